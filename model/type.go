@@ -45,6 +45,9 @@ func TensorOf(elem Elem, dims ...Dim) Type {
 	return Type{Kind: TensorKind, Elem: elem, Shape: dims, Ranked: true}
 }
 
+// UnrankedTensorOf returns the type of a tensor of any shape.
+func UnrankedTensorOf(elem Elem) Type { return Type{Kind: TensorKind, Elem: elem} }
+
 // String returns the type in a form such as "float32[batch,3]".
 func (t Type) String() string { return t.format(Elem.String) }
 

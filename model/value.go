@@ -26,6 +26,12 @@ func (g *Graph) Value(name string) (Value, bool) {
 	return Value{}, false
 }
 
+// Initializer returns the stored data of the value that [Graph.Value] finds, if that value is a weight.
+func (g *Graph) Initializer(name string) (Tensor, bool) {
+	v, _ := g.Value(name)
+	return v.Initializer()
+}
+
 // Values yields the values that g itself defines.
 func (g *Graph) Values() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
@@ -56,7 +62,7 @@ func (v Value) Graph() *Graph { return v.graph }
 
 // Producer returns the node that writes v and the slot at which it does.
 func (v Value) Producer() (n Node, slot int, ok bool) {
-	if v.info.node == 0 {
+	if v.info == nil || v.info.node == 0 {
 		return Node{}, 0, false
 	}
 	return v.graph.Node(int(v.info.node - 1)), int(v.info.slot), true
@@ -64,7 +70,7 @@ func (v Value) Producer() (n Node, slot int, ok bool) {
 
 // Initializer returns v's stored data, if v is a weight.
 func (v Value) Initializer() (Tensor, bool) {
-	if v.info.initializer == 0 {
+	if !v.IsWeight() {
 		return Tensor{}, false
 	}
 	return v.graph.initializer(int(v.info.initializer - 1)), true

@@ -29,14 +29,15 @@ type Appending struct {
 // The result reads weights from the second model's files, so those files must not change until the result is saved. The
 // notes are sentences for the user about changes that may be unexpected.
 func (a Appending) Apply(first, second *model.Model) (merged *model.Model, notes []string, err error) {
-	j := &modelMerger{Appending: a, first: first, second: second}
-	for _, step := range []func() error{j.checkModels, j.matchTypes, j.renameFunctions, j.renameValues, j.renameNodes} {
+	merger := &modelMerger{Appending: a, first: first, second: second}
+	steps := []func() error{merger.checkModels, merger.matchTypes, merger.renameFunctions, merger.renameValues, merger.renameNodes}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, nil, err
 		}
 	}
-	merged, err = j.merge()
-	return merged, j.notes, err
+	merged, err = merger.merge()
+	return merged, merger.notes, err
 }
 
 // A modelMerger holds the state of one call of Apply. Each step replaces first or second with a snapshot that has fewer conflicts.
@@ -46,34 +47,34 @@ type modelMerger struct {
 	notes         []string
 }
 
-func (j *modelMerger) notef(format string, args ...any) {
-	j.notes = append(j.notes, fmt.Sprintf(format, args...))
+func (merger *modelMerger) notef(format string, args ...any) {
+	merger.notes = append(merger.notes, fmt.Sprintf(format, args...))
 }
 
-func (j *modelMerger) checkModels() error {
-	for _, m := range []*model.Model{j.first, j.second} {
+func (merger *modelMerger) checkModels() error {
+	for _, m := range []*model.Model{merger.first, merger.second} {
 		if _, trains := m.Opsets().Version(model.TrainingDomain); trains || len(m.TrainingInfo()) > 0 {
 			return errors.New("a model that is set up for training cannot be merged; " +
 				"run `training strip` on it, or export it for inference")
 		}
 	}
-	theirs := importedVersions(j.second)
-	for domain, ours := range importedVersions(j.first) {
+	theirs := importedVersions(merger.second)
+	for domain, ours := range importedVersions(merger.first) {
 		if version, isShared := theirs[domain]; isShared && version != ours {
 			return fmt.Errorf("the models import versions %d and %d of %s; convert them to the same opset first", ours, version, domain)
 		}
 	}
-	if len(j.Connections) == 0 {
+	if len(merger.Connections) == 0 {
 		return errors.New("no output is connected to an input")
 	}
-	for i, c := range j.Connections {
-		_, isDefined := j.first.Graph().Value(c.Output)
-		switch in, isTheirs := j.second.Graph().Value(c.Input); {
+	for i, c := range merger.Connections {
+		_, isDefined := merger.first.Graph().Value(c.Output)
+		switch in, isTheirs := merger.second.Graph().Value(c.Input); {
 		case !isDefined:
 			return fmt.Errorf("the first model has no output %q", c.Output)
 		case !isTheirs || !in.IsInput():
 			return fmt.Errorf("the second model has no input %q", c.Input)
-		case slices.ContainsFunc(j.Connections[:i], func(earlier Connection) bool { return earlier.Input == c.Input }):
+		case slices.ContainsFunc(merger.Connections[:i], func(earlier Connection) bool { return earlier.Input == c.Input }):
 			return fmt.Errorf("the input %q is connected twice; keep one", c.Input)
 		}
 	}
@@ -89,22 +90,23 @@ func importedVersions(m *model.Model) map[string]int64 {
 }
 
 // merge puts together two models whose names no longer clash.
-func (j *modelMerger) merge() (*model.Model, error) {
-	ir := max(j.first.Header().IRVersion, j.second.Header().IRVersion)
-	for _, m := range []**model.Model{&j.first, &j.second} {
+func (merger *modelMerger) merge() (*model.Model, error) {
+	ir := max(merger.first.Header().IRVersion, merger.second.Header().IRVersion)
+	for _, m := range []**model.Model{&merger.first, &merger.second} {
 		if ir >= unlistedInitializersSinceIR && (*m).Header().IRVersion < unlistedInitializersSinceIR {
 			*m = UnlistWeights(*m, func(string) bool { return false }) // otherwise a caller could override the weights
 		}
 	}
-	second, data, err := detachTensors(j.connect())
+	second, data, err := detachTensors(merger.connect())
 	if err != nil {
 		return nil, fmt.Errorf("the second model's %w", err)
 	}
-	ours, theirs := importedVersions(j.first), raw.Of(second).Root
-	merged := changeRoot(j.first, func(root *onnxpb.ModelProto) {
+	ours, theirs := importedVersions(merger.first), raw.Of(second).Root
+	merged := changeRoot(merger.first, func(root *onnxpb.ModelProto) {
 		setIfChanged(&root.IrVersion, root.GetIrVersion(), ir)
-		root.Graph, root.Functions = j.mergeGraphs(root.GetGraph(), theirs.GetGraph()), append(root.Functions, theirs.GetFunctions()...)
-		root.MetadataProps = j.mergeMetadata(root.GetMetadataProps(), theirs.GetMetadataProps())
+		root.Graph = merger.mergeGraphs(root.GetGraph(), theirs.GetGraph())
+		root.Functions = append(root.Functions, theirs.GetFunctions()...)
+		root.MetadataProps = merger.mergeMetadata(root.GetMetadataProps(), theirs.GetMetadataProps())
 		root.OpsetImport = append(root.OpsetImport, raw.Without(theirs.GetOpsetImport(), func(o *onnxpb.OperatorSetIdProto) bool {
 			_, isImported := ours[cmp.Or(o.GetDomain(), model.DefaultDomain)]
 			return isImported
@@ -120,10 +122,10 @@ func (j *modelMerger) merge() (*model.Model, error) {
 }
 
 // connect returns the second model, with its connected inputs replaced by the first model's values.
-func (j *modelMerger) connect() *model.Model {
-	g, names, isConnected := j.second.Graph(), newValueNames(), map[string]bool{}
+func (merger *modelMerger) connect() *model.Model {
+	g, names, isConnected := merger.second.Graph(), newValueNames(), map[string]bool{}
 	var identities []*onnxpb.NodeProto
-	for _, c := range j.Connections {
+	for _, c := range merger.Connections {
 		in, _ := g.Value(c.Input)
 		if isConnected[c.Input] = true; in.IsOutput() {
 			identities = append(identities, identityNode(c.Output, c.Input))
@@ -131,25 +133,25 @@ func (j *modelMerger) connect() *model.Model {
 			names.set(in, c.Output)
 		}
 	}
-	return changeAll(j.second, func(inner *model.Graph, p *onnxpb.GraphProto) bool {
+	return changeAll(merger.second, func(inner *model.Graph, p *onnxpb.GraphProto) bool {
 		if inner == g {
 			// A stale declaration could name a value of the first model.
 			dropDeclarations(p, func(name string) bool { return isConnected[name] || !isDefinedInScope(g, name) })
-			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return isConnected[t.GetName()] })
+			dropInitializers(p, func(name string) bool { return isConnected[name] })
 			p.Node = slices.Concat(identities, p.GetNode())
 		}
 		return names.in(inner).graph(p) || inner == g
 	})
 }
 
-func (j *modelMerger) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProto {
+func (merger *modelMerger) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.GraphProto {
 	p, isConnected := raw.Shallow(ours), map[string]bool{}
-	for _, c := range j.Connections {
+	for _, c := range merger.Connections {
 		isConnected[c.Output] = true
 	}
 	drop(&p.Output, func(_ int, out *onnxpb.ValueInfoProto) bool {
 		// Keep the declaration as value_info, because the type may not be inferable.
-		if v, _ := j.first.Graph().Value(out.GetName()); isConnected[out.GetName()] && len(v.Declarations()) == 1 && !v.IsWeight() {
+		if v, _ := merger.first.Graph().Value(out.GetName()); isConnected[out.GetName()] && len(v.Declarations()) == 1 && !v.IsWeight() {
 			p.ValueInfo = append(p.ValueInfo, out)
 		}
 		return isConnected[out.GetName()]
@@ -159,12 +161,12 @@ func (j *modelMerger) mergeGraphs(ours, theirs *onnxpb.GraphProto) *onnxpb.Graph
 	p.SparseInitializer = append(p.SparseInitializer, theirs.GetSparseInitializer()...)
 	p.ValueInfo = append(p.ValueInfo, theirs.GetValueInfo()...)
 	p.QuantizationAnnotation = append(p.QuantizationAnnotation, theirs.GetQuantizationAnnotation()...)
-	p.MetadataProps = j.mergeMetadata(p.GetMetadataProps(), theirs.GetMetadataProps())
+	p.MetadataProps = merger.mergeMetadata(p.GetMetadataProps(), theirs.GetMetadataProps())
 	return p
 }
 
 // mergeMetadata merges two lists. If a key has different values, both are kept, and the second gets a new key.
-func (j *modelMerger) mergeMetadata(ours, theirs entries) entries {
+func (merger *modelMerger) mergeMetadata(ours, theirs entries) entries {
 	merged, values := slices.Clip(ours), map[string]string{}
 	for _, e := range ours {
 		values[e.GetKey()] = e.GetValue()
@@ -177,8 +179,8 @@ func (j *modelMerger) mergeMetadata(ours, theirs entries) entries {
 		if value, has := values[e.GetKey()]; has && value == e.GetValue() {
 			continue
 		} else if has {
-			key := uniqueName(j.Prefix+e.GetKey(), isTaken)
-			j.notef("Both models have the metadata key %q, so the second model's value is now under %q.", e.GetKey(), key)
+			key := uniqueName(merger.Prefix+e.GetKey(), isTaken)
+			merger.notef("Both models have the metadata key %q, so the second model's value is now under %q.", e.GetKey(), key)
 			e = raw.Shallow(e)
 			e.Key = &key
 		}

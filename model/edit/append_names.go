@@ -16,14 +16,14 @@ import (
 
 // renameValues renames values until the two models share no name. An input or output of the second model keeps its name,
 // unless the first model has an input or output of that name. An intermediate value of the first model is renamed instead.
-func (j *modelMerger) renameValues() error {
-	ours, theirs := j.first.Namer(), j.second.Namer()
+func (merger *modelMerger) renameValues() error {
+	ours, theirs := merger.first.Namer(), merger.second.Namer()
 	fresh := func(want string) string {
 		return ours.Fresh(uniqueName(want, func(name string) bool { return ours.Taken(name) || theirs.Taken(name) }))
 	}
-	isOurPort, isPort := j.remainingPorts()
+	isOurPort, isPort := merger.remainingPorts()
 	firstNames, secondNames := map[string]string{}, map[string]string{}
-	for g := range j.second.Graph().Graphs() {
+	for g := range merger.second.Graph().Graphs() {
 		for v := range g.Values() {
 			name := v.Name()
 			if _, isSeen := secondNames[name]; isSeen {
@@ -31,54 +31,56 @@ func (j *modelMerger) renameValues() error {
 			}
 			switch secondNames[name] = name; {
 			case isPort[name] && isOurPort[name]:
-				secondNames[name] = fresh(j.Prefix + name)
-				j.notef("Both models have an input or an output %q, so the second model's is now %q.", name, secondNames[name])
+				secondNames[name] = fresh(merger.Prefix + name)
+				merger.notef("Both models have an input or an output %q, so the second model's is now %q.", name, secondNames[name])
 			case isPort[name] && ours.Taken(name):
 				firstNames[name] = fresh(name + "_inner")
-			case !isPort[name] && (j.PrefixesAll || ours.Taken(name)):
-				secondNames[name] = fresh(j.Prefix + name)
+			case !isPort[name] && (merger.PrefixesAll || ours.Taken(name)):
+				secondNames[name] = fresh(merger.Prefix + name)
 			}
 		}
 	}
-	j.noteRenamed(firstNames, secondNames, isPort)
-	j.first, j.second = renameByName(j.first, firstNames), renameByName(j.second, secondNames)
-	j.Connections = slices.Clone(j.Connections)
-	for i, c := range j.Connections {
-		j.Connections[i] = Connection{cmp.Or(firstNames[c.Output], c.Output), secondNames[c.Input]}
+	merger.noteRenamed(firstNames, secondNames, isPort)
+	merger.first, merger.second = renameByName(merger.first, firstNames), renameByName(merger.second, secondNames)
+	merger.Connections = slices.Clone(merger.Connections)
+	for i, c := range merger.Connections {
+		merger.Connections[i] = Connection{cmp.Or(firstNames[c.Output], c.Output), secondNames[c.Input]}
 	}
 	return nil
 }
 
 // noteRenamed adds notes about the intermediate values that were renamed.
-func (j *modelMerger) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
+func (merger *modelMerger) noteRenamed(ours, theirs map[string]string, isPort map[string]bool) {
 	for _, old := range slices.Sorted(maps.Keys(ours)) {
-		j.notef("The second model's %q keeps its name, so the first model's intermediate value of that name is now %q.", old, ours[old])
+		merger.notef("The second model's %q keeps its name, so the first model's intermediate value of that name is now %q.",
+			old, ours[old])
 	}
 	clashing := slices.DeleteFunc(slices.Sorted(maps.Keys(theirs)), func(old string) bool {
-		return theirs[old] == old || isPort[old] || slices.ContainsFunc(j.Connections, func(c Connection) bool { return c.Input == old })
+		return theirs[old] == old || isPort[old] ||
+			slices.ContainsFunc(merger.Connections, func(c Connection) bool { return c.Input == old })
 	})
-	if len(clashing) > 0 && !j.PrefixesAll {
-		j.notef("Renamed %s of the second model that clashed, such as %q to %q.",
+	if len(clashing) > 0 && !merger.PrefixesAll {
+		merger.notef("Renamed %s of the second model that clashed, such as %q to %q.",
 			display.Plural(len(clashing), "intermediate value"), clashing[0], theirs[clashing[0]])
 	}
 }
 
 // remainingPorts returns the names of each model's inputs and outputs that remain inputs or outputs of the merged model.
-func (j *modelMerger) remainingPorts() (ours, theirs map[string]bool) {
+func (merger *modelMerger) remainingPorts() (ours, theirs map[string]bool) {
 	ours, theirs = map[string]bool{}, map[string]bool{}
 	add := func(names map[string]bool, ports []model.Port) {
 		for _, p := range ports {
 			names[p.Name] = true
 		}
 	}
-	add(ours, j.first.Graph().Outputs())
-	add(theirs, feedableInputs(j.second))
-	for _, c := range j.Connections {
+	add(ours, merger.first.Graph().Outputs())
+	add(theirs, feedableInputs(merger.second))
+	for _, c := range merger.Connections {
 		delete(ours, c.Output)
 		delete(theirs, c.Input)
 	}
-	add(ours, feedableInputs(j.first))
-	add(theirs, j.second.Graph().Outputs())
+	add(ours, feedableInputs(merger.first))
+	add(theirs, merger.second.Graph().Outputs())
 	return ours, theirs
 }
 
@@ -96,9 +98,9 @@ func renameByName(m *model.Model, names map[string]string) *model.Model {
 	return changeGraphs(m.Graph(), func(_ *model.Graph, p *onnxpb.GraphProto) bool { return r.graph(p) })
 }
 
-func (j *modelMerger) renameNodes() error {
+func (merger *modelMerger) renameNodes() error {
 	isOurs, isTaken := map[string]bool{}, map[string]bool{}
-	for _, m := range []*model.Model{j.second, j.first} {
+	for _, m := range []*model.Model{merger.second, merger.first} {
 		clear(isOurs)
 		for g := range m.Graph().Graphs() {
 			for n := range g.Nodes() {
@@ -107,16 +109,16 @@ func (j *modelMerger) renameNodes() error {
 		}
 	}
 	var renames []Rename[model.Node]
-	for g := range j.second.Graph().Graphs() {
+	for g := range merger.second.Graph().Graphs() {
 		for n := range g.Nodes() {
-			if n.Name() != "" && (j.PrefixesAll || isOurs[n.Name()]) {
-				name := uniqueName(j.Prefix+n.Name(), func(name string) bool { return isTaken[name] })
+			if n.Name() != "" && (merger.PrefixesAll || isOurs[n.Name()]) {
+				name := uniqueName(merger.Prefix+n.Name(), func(name string) bool { return isTaken[name] })
 				renames, isTaken[name] = append(renames, Rename[model.Node]{n, name}), true
 			}
 		}
 	}
 	var err error
-	j.second, err = RenameNodes(j.second, renames...)
+	merger.second, err = RenameNodes(merger.second, renames...)
 	return err
 }
 
@@ -143,16 +145,16 @@ func operatorsOf(m *model.Model) map[operatorID]*model.Function {
 
 // renameFunctions drops the second model's functions that are identical in the first model, and renames the functions that
 // have the same name but a different definition.
-func (j *modelMerger) renameFunctions() error {
-	ours, theirs := operatorsOf(j.first), operatorsOf(j.second)
-	for _, f := range j.first.Functions() {
+func (merger *modelMerger) renameFunctions() error {
+	ours, theirs := operatorsOf(merger.first), operatorsOf(merger.second)
+	for _, f := range merger.first.Functions() {
 		if own, isCalled := theirs[idOf(f)]; isCalled && own == nil {
 			return fmt.Errorf("%s is a function in the first model, and an operator in the second model; run `function inline %[1]s` first",
 				f.Name())
 		}
 	}
-	names, isShared := map[operatorID]string{}, sharedFunctions(ours, j.second)
-	for _, f := range j.second.Functions() {
+	names, isShared := map[operatorID]string{}, sharedFunctions(ours, merger.second)
+	for _, f := range merger.second.Functions() {
 		id := idOf(f)
 		if _, clashes := ours[id]; !clashes || isShared[id] || names[id] != "" {
 			continue
@@ -164,8 +166,8 @@ func (j *modelMerger) renameFunctions() error {
 		})
 		theirs[operatorID{id.domain, names[id], id.overload}] = f
 	}
-	functions := j.second.Functions()
-	j.second = changeAll(j.second, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+	functions := merger.second.Functions()
+	merger.second = changeAll(merger.second, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		return changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
 			if name := names[calleeOf(g.Node(i))]; name != "" {
 				n = raw.Shallow(n)
@@ -174,7 +176,7 @@ func (j *modelMerger) renameFunctions() error {
 			return n
 		})
 	})
-	j.second = changeRoot(j.second, func(root *onnxpb.ModelProto) {
+	merger.second = changeRoot(merger.second, func(root *onnxpb.ModelProto) {
 		changeEach(&root.Functions, func(i int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
 			if id := idOf(functions[i]); isShared[id] {
 				return nil

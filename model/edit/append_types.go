@@ -13,28 +13,28 @@ import (
 // matchTypes rejects a connection whose types conflict, and replaces the second model's symbolic dimensions with the
 // connected dimensions of the first model. Runtimes assume that dimensions with the same name are equal, so a name that
 // both models use for unconnected dimensions is changed.
-func (j *modelMerger) matchTypes() error {
-	types, dims, inputDims := infer.Run(j.first), map[string]model.Dim{}, infer.DimNames(j.second)
-	for _, c := range j.Connections {
-		out, _ := j.first.Graph().Value(c.Output)
-		in, _ := j.second.Graph().Value(c.Input)
+func (merger *modelMerger) matchTypes() error {
+	types, dims, inputDims := infer.Run(merger.first), map[string]model.Dim{}, infer.DimNames(merger.second)
+	for _, c := range merger.Connections {
+		out, _ := merger.first.Graph().Value(c.Output)
+		in, _ := merger.second.Graph().Value(c.Input)
 		outputType, inputType := types.Declarable(out), in.Type()
 		if outputType.Contradicts(inputType) {
 			return typeConflictError(c, outputType, inputType)
 		}
 		if outputType.Kind == model.UnknownKind || outputType.Kind == model.TensorKind && !outputType.Ranked && inputType.Ranked {
-			j.notef("Warning: The shape of %q is not known, so it could not be checked against %s.", c.Output, inputType)
+			merger.notef("Warning: The shape of %q is not known, so it could not be checked against %s.", c.Output, inputType)
 		}
-		if err := j.matchDims(c, outputType, inputType, inputDims, dims); err != nil {
+		if err := merger.matchDims(c, outputType, inputType, inputDims, dims); err != nil {
 			return err
 		}
 	}
-	ours, theirs := declaredDimNames(j.first), declaredDimNames(j.second)
+	ours, theirs := declaredDimNames(merger.first), declaredDimNames(merger.second)
 	for _, name := range inputDims {
 		if _, isConnected := dims[name]; !isConnected && ours[name] {
 			dims[name] = model.Named(uniqueName(name, func(name string) bool { return ours[name] || theirs[name] }))
 			theirs[dims[name].Name()] = true
-			j.notef("Both models have a dimension %q, and no connection makes them equal, so the second model's is now %q.",
+			merger.notef("Both models have a dimension %q, and no connection makes them equal, so the second model's is now %q.",
 				name, dims[name])
 		}
 	}
@@ -44,7 +44,7 @@ func (j *modelMerger) matchTypes() error {
 			dims[name] = model.Dim{}
 		}
 	}
-	j.second = replaceDims(j.second, dims)
+	merger.second = replaceDims(merger.second, dims)
 	return nil
 }
 
@@ -68,7 +68,7 @@ func typeConflictError(c Connection, outputType, inputType model.Type) error {
 }
 
 // matchDims records in dims the first model's dimension for each symbolic dimension of the connected input.
-func (j *modelMerger) matchDims(c Connection, outputType, inputType model.Type, inputDims []string, dims map[string]model.Dim) error {
+func (merger *modelMerger) matchDims(c Connection, outputType, inputType model.Type, inputDims []string, dims map[string]model.Dim) error {
 	given, taken := tensorShape(outputType), tensorShape(inputType)
 	for axis, d := range taken {
 		var ours model.Dim
@@ -79,7 +79,7 @@ func (j *modelMerger) matchDims(c Connection, outputType, inputType model.Type, 
 		earlier, isConnected := dims[d.Name()]
 		switch {
 		case isFixed && size >= 0 && len(given) > 0 && !isFixedDim(ours):
-			j.notef("Warning: %q is %s and the input %q requires %s, so the merged model runs only if axis %d has size %d.",
+			merger.notef("Warning: %q is %s and the input %q requires %s, so the merged model runs only if axis %d has size %d.",
 				c.Output, outputType, c.Input, inputType, axis, size)
 		case !slices.Contains(inputDims, d.Name()):
 		case isConnected && isFixedDim(earlier) && isFixedDim(ours) && earlier != ours:

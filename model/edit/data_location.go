@@ -83,9 +83,11 @@ func (all pendingPayloads) attachTo(m *model.Model) {
 	}
 }
 
+// smallTensorBytes is the size up to which a tensor is worth keeping in memory and in the model file.
+const smallTensorBytes = 1 << 10
+
 // moveTensors reads only small tensors and strings. The others are streamed when the model is saved.
 func moveTensors(m *model.Model, choose func(model.Tensor) dataLocation) (*model.Model, pendingPayloads, error) {
-	const small = 1 << 10
 	all, moved := denseTensors(m), pendingPayloads{}
 	var failure error
 	edited := changeTensors(m, func(p *onnxpb.TensorProto) *onnxpb.TensorProto {
@@ -102,7 +104,7 @@ func moveTensors(m *model.Model, choose func(model.Tensor) dataLocation) (*model
 		case err != nil:
 		case t.Elem() == model.String:
 			p.StringData, err = readStrings(t)
-		case to == inModelFile && t.Size() < small:
+		case to == inModelFile && t.Size() < smallTensorBytes:
 			p.RawData, err = readAll(t)
 		default:
 			moved[p] = raw.Payload{Compute: t.Reader, Size: t.Size(), External: to == inDataFile}

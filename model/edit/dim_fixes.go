@@ -99,11 +99,11 @@ func (f *dimFixer) newInput(inputs []string, fix dimtrace.Fix) string {
 		if fix.List == nil {
 			return block
 		}
-		return f.add("Tile", old+"_repeated", []string{block, f.list(old+"_repeats", inputs[0], old, fix.List)})
+		return f.add("Tile", old+"_repeated", []string{block, f.emitList(old+"_repeats", inputs[0], old, fix.List)})
 	case dimtrace.Offset:
 		return f.offset(old, fix.Constants(), fix.Rank)
 	default:
-		return f.list(old+"_resized", inputs[0], old, fix.List)
+		return f.emitList(old+"_resized", inputs[0], old, fix.List)
 	}
 }
 
@@ -124,8 +124,8 @@ func (f *dimFixer) dimSize() string {
 	return f.sizes(f.source.input, f.scalar(f.source.input+"_axis", int64(f.source.axis)))
 }
 
-// list adds the nodes that compute entries. data names the node's first input, and old names the list to replace.
-func (f *dimFixer) list(name, data, old string, entries []dimtrace.Entry) string {
+// emitList adds the nodes that compute entries. data names the node's first input, and old names the list to replace.
+func (f *dimFixer) emitList(name, data, old string, entries []dimtrace.Entry) string {
 	var constants, perDim, perAxis, axes, divisors []int64
 	kept := make([]int64, len(entries))
 	for i, e := range entries {

@@ -107,8 +107,7 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 		}
 	}
 	p.Input = append(p.Input, raw.Without(old.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return cut[in.GetName()] })...)
-	drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return cut[t.GetName()] })
-	drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return cut[t.GetValues().GetName()] })
+	dropInitializers(p, func(name string) bool { return cut[name] })
 	drop(&p.ValueInfo, func(_ int, info *onnxpb.ValueInfoProto) bool { return cut[info.GetName()] })
 	for i, v := range to {
 		info, err := declared(old.GetOutput(), v)

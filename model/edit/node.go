@@ -55,6 +55,7 @@ func DeleteAttribute(n model.Node, name string) (*model.Model, error) {
 // DeleteNode removes a node and the declarations of its outputs. The consumers of those outputs are not changed.
 func DeleteNode(n model.Node) *model.Model { return DeleteNodes(n.Graph().Model(), n) }
 
+// isSoleProducer reports whether n defines v, and no initializer or graph input defines the same name.
 func isSoleProducer(v model.Value, n model.Node) bool {
 	from, _, _ := v.Producer()
 	return from == n && !v.IsWeight() && !v.IsInput()

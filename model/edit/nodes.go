@@ -69,6 +69,11 @@ func DeleteNodes(m *model.Model, nodes ...model.Node) *model.Model {
 		r.remove(n)
 		gone.addOutputs(n, 0)
 	}
+	return r.apply(m, gone)
+}
+
+// apply replaces the nodes, and drops the declarations of the values that are gone.
+func (r nodeReplacements) apply(m *model.Model, gone removedValues) *model.Model {
 	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		return anyOf(r.replace(g, p), gone.dropDeclarations(g, p))
 	})
@@ -126,9 +131,7 @@ func ChangeNodes(m *model.Model, changes ...NodeChange) (*model.Model, error) {
 		}
 		r.set(c.Node, func(p *onnxpb.NodeProto) []*onnxpb.NodeProto { return c.apply(p, namer) })
 	}
-	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
-		return anyOf(r.replace(g, p), gone.dropDeclarations(g, p))
-	}), nil
+	return r.apply(m, gone), nil
 }
 
 func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*onnxpb.NodeProto {

@@ -12,6 +12,7 @@ import (
 )
 
 // CastInput changes the element type of an input, and inserts a Cast to the old type. The input keeps its name.
+// To cast the inputs of one node, see [CastInputs].
 func CastInput(in model.Value, to model.Elem) (*model.Model, error) {
 	return Preprocessing{Type: to}.Apply(in)
 }

@@ -90,8 +90,7 @@ func BindInput(in model.Value, t model.Tensor) (*model.Model, error) {
 	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < unlistedInitializersSinceIR
 	weight.Name = new(in.Name())
 	return changeGraph(in.Graph(), func(p *onnxpb.GraphProto) {
-		drop(&p.Initializer, func(_ int, old *onnxpb.TensorProto) bool { return old.GetName() == in.Name() })
-		drop(&p.SparseInitializer, func(_ int, old *onnxpb.SparseTensorProto) bool { return old.GetValues().GetName() == in.Name() })
+		dropInitializers(p, func(name string) bool { return name == in.Name() })
 		p.Initializer = append(p.Initializer, weight)
 		changeEach(&p.Input, func(_ int, info *onnxpb.ValueInfoProto) *onnxpb.ValueInfoProto {
 			switch {

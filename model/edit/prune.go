@@ -65,7 +65,8 @@ func Prune(m *model.Model) (*model.Model, Unused) {
 		}
 		return l.hasGraph(g) && anyOf(
 			drop(&p.Node, func(i int, _ *onnxpb.NodeProto) bool { return !l.hasNode(g.Node(i)) }),
-			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return t.GetName() == "" || gone(t.GetName()) }),
+			drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return t.GetName() == "" }),
+			dropInitializers(p, gone),
 			dropDeclarations(p, gone),
 		)
 	})
@@ -79,11 +80,18 @@ func Prune(m *model.Model) (*model.Model, Unused) {
 	return pruned, unused
 }
 
-// dropDeclarations removes the inputs, value_info, quantization annotations and sparse initializers whose names are gone.
+// dropInitializers removes the dense and sparse initializers whose names are gone.
+func dropInitializers(p *onnxpb.GraphProto, gone func(name string) bool) bool {
+	return anyOf(
+		drop(&p.Initializer, func(_ int, t *onnxpb.TensorProto) bool { return gone(t.GetName()) }),
+		drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return gone(t.GetValues().GetName()) }),
+	)
+}
+
+// dropDeclarations removes the inputs, value_info and quantization annotations whose names are gone.
 func dropDeclarations(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 	declares := func(_ int, info *onnxpb.ValueInfoProto) bool { return gone(info.GetName()) }
 	return anyOf(
-		drop(&p.SparseInitializer, func(_ int, t *onnxpb.SparseTensorProto) bool { return gone(t.GetValues().GetName()) }),
 		drop(&p.QuantizationAnnotation, func(_ int, a *onnxpb.TensorAnnotation) bool { return gone(a.GetTensorName()) }),
 		drop(&p.Input, declares), drop(&p.ValueInfo, declares),
 	)

@@ -38,7 +38,6 @@ type Weight struct {
 // SetWeights replaces tensors of m. An external tensor is saved to a new data file if it is larger than 1 KiB, and otherwise in the model
 // file.
 func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
-	const maxInlineBytes = 1 << 10
 	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}
 	for _, w := range weights {
 		if w.Value.Graph() == nil || w.Value.Graph().Model() != m {
@@ -53,7 +52,7 @@ func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 		}
 		p := raw.WithoutData(raw.Of(old))
 		p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p
-		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > maxInlineBytes {
+		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > smallTensorBytes {
 			external[p] = w.Data
 		} else {
 			p.RawData = slices.Clip(w.Data)

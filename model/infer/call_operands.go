@@ -150,7 +150,7 @@ func (c *call) axis(given int64, rank int) int {
 
 // constantInts returns a list as numbers. It stops the rule if any entry is symbolic or unknown.
 func (c *call) constantInts(list []dim.Expr) []int64 {
-	numbers, ok := integers(list)
+	numbers, ok := dim.Ints(list)
 	c.stopUnless(ok)
 	return numbers
 }

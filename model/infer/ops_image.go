@@ -109,7 +109,7 @@ func keepAspectRatio(c *call, in shape, sizes []dim.Expr) []dim.Expr {
 	}
 	var from, scales []float32
 	for i, axis := range targetAxes(c, len(in), len(sizes)) {
-		pair, known := integers(shape{in[axis], sizes[i]})
+		pair, known := dim.Ints(shape{in[axis], sizes[i]})
 		if !known {
 			return make(shape, len(sizes))
 		}

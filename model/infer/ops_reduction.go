@@ -28,7 +28,7 @@ func reduce(c *call) {
 		c.setShape(0, in...)
 	}
 	list := c.inputOrAttribute("axes")
-	if _, known := integers(list); !known && !c.flag("keepdims") && len(list) <= len(in) {
+	if _, known := dim.Ints(list); !known && !c.flag("keepdims") && len(list) <= len(in) {
 		c.setShape(0, make(shape, len(in)-len(list))...)
 		return
 	}

@@ -118,7 +118,7 @@ func unsqueeze(c *call, list []dim.Expr) {
 	in := c.shape(0)
 	c.stopUnless(list != nil)
 	out := make(shape, len(in)+len(list))
-	if _, known := integers(list); !known {
+	if _, known := dim.Ints(list); !known {
 		c.setShape(0, out...)
 		return
 	}

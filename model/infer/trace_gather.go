@@ -34,7 +34,7 @@ func (p *propagator) offsetIndices(c *call) bool {
 		depth, _ = indices.shape[len(indices.shape)-1].Int()
 	}
 	old := p.oldShape(c.in(0).shape)
-	bounds, fixed := integers(old[:min(max(depth, 0), int64(len(old)))])
+	bounds, fixed := dim.Ints(old[:min(max(depth, 0), int64(len(old)))])
 	const rangeSince = 11
 	if !fixed || depth < 1 || slices.Contains(bounds, 0) || p.dependsOnDim(indices) || indices.traceInfo().pending ||
 		!canAddShapeNodes(c) || c.defaultOpset() < rangeSince {

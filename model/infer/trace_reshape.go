@@ -139,7 +139,7 @@ func (p *propagator) entryFor(c *call, d dim.Expr) (dimtrace.Entry, bool) {
 	}
 	base := d.SubstituteName(p.Name, 0)
 	step, exact := dim.DivExact(dim.Sub(d, base), dim.Name(p.Name, 1))
-	if numbers, fixed := integers(shape{base, step}); exact && fixed && canAddShapeNodes(c) {
+	if numbers, fixed := dim.Ints(shape{base, step}); exact && fixed && canAddShapeNodes(c) {
 		return dimtrace.Entry{Constant: numbers[0], PerDim: numbers[1]}, true
 	}
 	return dimtrace.Entry{}, false

@@ -63,7 +63,7 @@ func (p *propagator) fixResize(c *call) {
 		if i < 0 {
 			continue
 		}
-		sizes, isFixed := integers(shape{list[i], in[factor.axis].SubstituteName(p.Name, p.Was)})
+		sizes, isFixed := dim.Ints(shape{list[i], in[factor.axis].SubstituteName(p.Name, p.Was)})
 		if !isFixed || sizes[0] < 1 || sizes[1] < 1 {
 			continue
 		}
@@ -92,7 +92,7 @@ func (p *propagator) scaledEntry(in shape, axis int, part, whole int64) (dimtrac
 // fixSplit computes new part sizes for a Split along an axis that depends on the dim, or reports the node as unproven.
 func (p *propagator) fixSplit(c *call) {
 	in, axis, list := c.shape(0), c.axisAttribute(), c.inputOrAttribute("split")
-	parts, isFixed := integers(list)
+	parts, isFixed := dim.Ints(list)
 	old, _ := in[axis].SubstituteName(p.Name, p.Was).Int()
 	if !isFixed || len(parts) == 0 || !p.containsDim(in[axis]) || old < 1 || !dim.Same(sumOf(list), dim.Const(old)) {
 		return

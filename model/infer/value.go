@@ -74,18 +74,7 @@ func (v *value) staticShape() ([]int64, bool) {
 	if !v.ranked {
 		return nil, false
 	}
-	return integers(v.shape)
-}
-
-func integers(list []dim.Expr) ([]int64, bool) {
-	numbers := make([]int64, len(list))
-	for i, e := range list {
-		var ok bool
-		if numbers[i], ok = e.Int(); !ok {
-			return nil, false
-		}
-	}
-	return numbers, true
+	return dim.Ints(v.shape)
 }
 
 func (v *value) modelType() model.Type {

@@ -51,7 +51,7 @@ func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (facto
 
 func squaresFunction(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error) {
 	f := newFunctionBuilder(opNameForElem(squaresOp, elem))
-	sum, gradient := f.b.Input("sum", anyShape(model.Float64)), f.b.Input("gradient", anyShape(elem))
+	sum, gradient := f.b.Input("sum", model.UnrankedTensorOf(model.Float64)), f.b.Input("gradient", model.UnrankedTensorOf(elem))
 	sum.Add(gradient.Mul(gradient).ReduceSum(false).Cast(model.Float64)).As("sum" + nextSuffix)
 	return f.build("Adds the squares of a gradient to a sum", opset, "sum"+nextSuffix)
 }
@@ -59,7 +59,7 @@ func squaresFunction(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error
 func clipFunction(opset int64) (*onnxpb.FunctionProto, error) {
 	const epsilon = 1e-6 // PyTorch adds this to the norm
 	f := newFunctionBuilder(clipOp)
-	sum, limit := f.b.Input("sum", anyShape(model.Float64)), f.b.Input(clipOption, anyShape(model.Float64))
+	sum, limit := f.b.Input("sum", model.UnrankedTensorOf(model.Float64)), f.b.Input(clipOption, model.UnrankedTensorOf(model.Float64))
 	norm := f.op("Sqrt", sum).As("norm")
 	f.clampToOne(limit.Div(norm.Add(f.scalar(epsilon)))).As("factor")
 	return f.build("Gives the norm of all gradients, and the factor that limits it", opset, "norm", "factor")
@@ -77,7 +77,7 @@ func (r *setupReader) readClipping(n model.Node) bool {
 	case strings.TrimSuffix(n.OpType(), doubleSuffix) != squaresOp:
 		return false
 	}
-	if _, isStart := initializer(r.graph, inputs[0]); isStart {
+	if _, isStart := r.graph.Initializer(inputs[0]); isStart {
 		r.constants = append(r.constants, inputs[0])
 	}
 	return true

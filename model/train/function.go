@@ -21,13 +21,11 @@ func newFunctionBuilder(op string) *functionBuilder {
 	return &functionBuilder{b: model.NewBuilder(op, oldestOpset), scalars: map[float64]model.Wire{}}
 }
 
-func anyShape(elem model.Elem) model.Type { return model.Type{Kind: model.TensorKind, Elem: elem} }
-
 func (f *functionBuilder) declareScalars(constants []string) {
-	f.step = f.b.Input("step", anyShape(model.Int64))
-	f.rate = f.b.Input("learning_rate", anyShape(model.Float64))
+	f.step = f.b.Input("step", model.UnrankedTensorOf(model.Int64))
+	f.rate = f.b.Input("learning_rate", model.UnrankedTensorOf(model.Float64))
 	for _, name := range constants {
-		f.b.Input(name, anyShape(model.Float64))
+		f.b.Input(name, model.UnrankedTensorOf(model.Float64))
 	}
 	f.step = f.step.Cast(model.Float64)
 }
@@ -99,15 +97,15 @@ type updateBuilder struct {
 func (o Optimizer) function(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error) {
 	sig := o.signature(elem)
 	u := &updateBuilder{functionBuilder: newFunctionBuilder(sig.op), optimizer: o, elem: elem}
-	u.parameter, u.gradient = u.b.Input("parameter", anyShape(elem)), u.b.Input("gradient", anyShape(elem))
+	u.parameter, u.gradient = u.b.Input("parameter", model.UnrankedTensorOf(elem)), u.b.Input("gradient", model.UnrankedTensorOf(elem))
 	u.declareScalars(sig.constants)
 	outputs := []string{"parameter" + nextSuffix}
 	for _, moment := range sig.moments {
-		u.b.Input(moment, anyShape(elem))
+		u.b.Input(moment, model.UnrankedTensorOf(elem))
 		outputs = append(outputs, moment+nextSuffix)
 	}
 	if sig.numClipFactors > 0 {
-		u.gradient = u.scale(u.gradient, u.b.Input("gradient_factor", anyShape(model.Float64)))
+		u.gradient = u.scale(u.gradient, u.b.Input("gradient_factor", model.UnrankedTensorOf(model.Float64)))
 	}
 	if o.isOn("maximize") {
 		u.gradient = u.scale(u.gradient, u.scalar(-1))

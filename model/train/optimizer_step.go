@@ -152,7 +152,7 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 	for _, role := range sig.moments {
 		anySize := model.TensorOf(t.Elem, make([]model.Dim, len(t.Shape))...)
 		predecessor := oldMoments[momentRole{p.Weight, role}]
-		if old, ok := initializer(r.original.Graph(), predecessor); ok && !slices.Equal(old.Dims(), ones) && t.Contradicts(old.Type()) {
+		if old, ok := r.original.Graph().Initializer(predecessor); ok && !slices.Equal(old.Dims(), ones) && t.Contradicts(old.Type()) {
 			r.note("%s was reset, because the type or shape of its weight changed.", predecessor)
 			predecessor = ""
 		}
@@ -165,7 +165,7 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 // addState adds an input that is carried between steps. If the old setup had a matching input, the predecessor, its name and value are
 // kept.
 func (r *rewriter) addState(want, predecessor string, initial *onnxpb.TensorProto, t model.Type) string {
-	if old, ok := initializer(r.original.Graph(), predecessor); ok {
+	if old, ok := r.original.Graph().Initializer(predecessor); ok {
 		want, initial = predecessor, raw.Of(old)
 	}
 	name := r.uniqueName(want, nextSuffix)

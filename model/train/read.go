@@ -107,7 +107,7 @@ func (r *setupReader) readUpdate(n model.Node) bool {
 	if strings.TrimSuffix(n.OpType(), doubleSuffix) != sig.op || len(inputs) != numInputs {
 		return false
 	}
-	if _, ok := initializer(r.graph, inputs[0]); !ok {
+	if _, ok := r.graph.Initializer(inputs[0]); !ok {
 		return false
 	}
 	moments := inputs[fixedInputs+len(sig.constants):][:len(sig.moments)]
@@ -130,7 +130,7 @@ func (r *setupReader) loadConstants(s *settings, options, inputs []string) {
 // loadOption reads an option from an initializer. The option stays unchanged if the initializer is unreadable, or if the value would
 // select another variant.
 func (r *setupReader) loadOption(s *settings, option, name string) {
-	t, ok := initializer(r.graph, name)
+	t, ok := r.graph.Initializer(name)
 	if !ok {
 		return
 	}
@@ -138,11 +138,4 @@ func (r *setupReader) loadOption(s *settings, option, name string) {
 	if values, err := t.Floats(math.MaxInt16); err == nil && len(values) > 0 && (!selectsVariant || values[0] != 0) {
 		s.assign(option, values...)
 	}
-}
-
-func initializer(g *model.Graph, name string) (model.Tensor, bool) {
-	if v, ok := g.Value(name); ok {
-		return v.Initializer()
-	}
-	return model.Tensor{}, false
 }

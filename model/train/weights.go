@@ -60,7 +60,7 @@ func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == mode
 
 // addMasterWeight replaces a weight's initializer by a master weight, and returns the node that computes the weight from the master.
 func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
-	weight, _ := initializer(r.original.Graph(), (*t).GetName())
+	weight, _ := r.original.Graph().Initializer((*t).GetName())
 	master := r.uniqueName(weight.Name()+".master", nextSuffix)
 	n := &onnxpb.NodeProto{
 		Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"),
@@ -100,7 +100,7 @@ func (r *rewriter) freezeUnselected(old Setup) {
 
 // removeMasterWeight undoes addMasterWeight, and returns the node to remove.
 func (r *rewriter) removeMasterWeight(t **onnxpb.TensorProto, p Parameter) *onnxpb.NodeProto {
-	master, _ := initializer(r.original.Graph(), p.Input)
+	master, _ := r.original.Graph().Initializer(p.Input)
 	weight, _ := r.original.Graph().Value(p.Weight)
 	n, _, _ := weight.Producer()
 	if to, ok := n.Attribute("to"); ok && isHalf(model.Elem(to.Int())) && master.Elem() == model.Float32 {

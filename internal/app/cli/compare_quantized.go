@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/module"
@@ -67,6 +68,6 @@ func quantizedRow(t quantization.Tensor) []string {
 	}
 	return []string{
 		mark, t.Elem.String(), scale, display.Approx(t.ZeroPoint), span(t.Low, t.High), span(t.Min, t.Max),
-		display.Percent(t.Clipped, 1), levels, decibels(t.SNR), module.Label(t.Value),
+		display.Percent(t.Clipped, 1), levels, compare.Decibels(t.SNR), module.Label(t.Value),
 	}
 }

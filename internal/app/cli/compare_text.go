@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -104,16 +103,6 @@ func (out printer) titledTable(header []string, rows [][]string) {
 	out.table("", append([][]string{header}, rows...))
 }
 
-func decibels(snr float64) string {
-	switch {
-	case math.IsNaN(snr):
-		return ""
-	case math.IsInf(snr, 1):
-		return "exact"
-	}
-	return fmt.Sprintf("%.0f dB", snr)
-}
-
 // printOutputs lists the outputs. If there are many, it lists those with the largest error.
 func (c compareResult) printOutputs(out printer) {
 	outputs, hidden := c.AllOutputs(), 0
@@ -133,7 +122,7 @@ func (c compareResult) printOutputs(out printer) {
 			return []string{name, verdictOf(p) + ": " + p.Mismatch}
 		}
 		cosine := fmt.Sprintf("%.6f", p.Cosine)
-		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), cosine, decibels(p.SNR)}
+		return []string{name, verdictOf(p), compare.Percent(p.Error), display.Approx(p.MaxAbs), cosine, compare.Decibels(p.SNR)}
 	}))
 	if hidden > 0 {
 		out.line("  and %d more, which --all lists", hidden)

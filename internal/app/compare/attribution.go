@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/elements"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -20,7 +22,7 @@ func (j *job) measurePairs() error {
 		} else {
 			pair.Difference = measure(j.ctx, j.load(pair.a), j.load(pair.b), j.toleranceFor(pair.a, pair.b))
 		}
-		mayBeFalsePair := !j.isEdit && pair.Error > 0 && (!pair.isMeasurable() || pair.b.isConstant())
+		mayBeFalsePair := !j.isEditedCopy && pair.Error > 0 && (!pair.isMeasurable() || pair.b.isConstant())
 		pair.isIgnored = !pair.B.IsOutput() && (mayBeFalsePair || j.isVanishingBias(pair))
 		done++
 		j.progress("Measuring", done, len(j.pairs))
@@ -56,7 +58,7 @@ func (pair *valuePair) isMeasurable() bool {
 
 // ignoreHarmless ignores the differences in shapes, indices and similar values that do not affect the next float tensors.
 func (j *job) ignoreHarmless() {
-	effects := j.faultSeeds()
+	effects := j.infiniteAtFailures()
 	for _, n := range slices.Backward(j.b.executed) {
 		var effect float64
 		for _, b := range j.b.resultsOf(n) {
@@ -68,63 +70,63 @@ func (j *job) ignoreHarmless() {
 			}
 			effect = max(effect, own)
 		}
-		for _, v := range allInputs(n) {
+		for _, v := range op.Operands(n) {
 			effects[v] = max(effects[v], effect)
 		}
 	}
 }
 
-// faultSeeds gives +Inf to the outputs that disagree, and to the inputs of B's node that failed. The backward passes start from these
-// values.
-func (j *job) faultSeeds() map[model.Value]float64 {
-	sinks := map[model.Value]float64{}
+// infiniteAtFailures gives an error of +Inf to the outputs that disagree, and to the inputs of B's node that failed. The backward passes
+// start from these values.
+func (j *job) infiniteAtFailures() map[model.Value]float64 {
+	errors := map[model.Value]float64{}
 	for _, o := range j.outputs {
 		if !o.returned.Agree {
-			sinks[o.B] = math.Inf(1)
+			errors[o.B] = math.Inf(1)
 		}
 	}
 	if f := j.b.failure; f != nil && f.Node != (model.Node{}) {
-		for _, v := range allInputs(outermost(f)) {
-			sinks[v] = math.Inf(1)
+		for _, v := range op.Operands(outermost(f)) {
+			errors[v] = math.Inf(1)
 		}
 	}
-	return sinks
+	return errors
 }
 
 // unexplainedError returns the part of a node's error that the error of its inputs does not explain, assuming that the node at most doubles
 // its input error.
-func unexplainedError(local, given float64) float64 {
+func unexplainedError(local, inputError float64) float64 {
 	const maxInputError = 0.08 // beyond this, the node's own error cannot be estimated
-	if given > maxInputError {
+	if inputError > maxInputError {
 		return 0
 	}
-	return math.Sqrt(max(local*local-4*given*given, 0))
+	return math.Sqrt(max(local*local-4*inputError*inputError, 0))
 }
 
 // setAdded sets each pair's Added. It returns the pairs whose error grew when the replay substituted A's values.
 func (j *job) setAdded() (worsened []*valuePair) {
-	passed := map[model.Value]float64{} // the error of each value, as its consumers got it in the replay
+	replayErrors := map[model.Value]float64{} // the error of each value, as its consumers got it in the replay
 	for _, n := range j.b.executed {
-		var given float64
+		var inputError float64
 		for _, v := range dataInputs(n) {
-			given = max(given, passed[v])
+			inputError = max(inputError, replayErrors[v])
 		}
 		for _, b := range j.b.resultsOf(n) {
 			pair := j.pairs[b.value]
-			if passed[b.value] = given; pair == nil {
+			if replayErrors[b.value] = inputError; pair == nil {
 				continue
 			} else if pair.Added = 0; pair.isIgnored || b.isConstant() && !b.value.IsOutput() {
 				continue
 			}
-			own := unexplainedError(pair.localError, given)
+			own := unexplainedError(pair.localError, inputError)
 			pair.Added = min(own, pair.Error)
-			if given == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // these nodes add no rounding error
+			if inputError == 0 || !quant.IsDataMovement(n) && !b.isProducedBy("Relu", "Clip") { // these nodes add no rounding error
 				pair.Added = max(pair.Added, min(pair.roundingError, pair.localError, pair.Error))
 			}
 			if own > 3*pair.Error && own > float32Rtol/10 {
 				worsened = append(worsened, pair)
 			}
-			passed[b.value] = pair.propagatedError()
+			replayErrors[b.value] = pair.propagatedError()
 		}
 	}
 	return worsened
@@ -132,7 +134,7 @@ func (j *job) setAdded() (worsened []*valuePair) {
 
 // isVanishingBias reports whether a dequantized bias is so near 0 that rounding gives it a large but harmless relative error.
 func (j *job) isVanishingBias(pair *valuePair) bool {
-	t, isStored := quant.Stored(quant.Input(pair.b.node, 0))
+	t, isStored := elements.OfValue(quant.Input(pair.b.node, 0))
 	if !isStored || t.Elem() != model.Int32 || !pair.b.isProducedBy("DequantizeLinear") || pair.Error < 0.01 {
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/app/runner"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 	"onnxtui/model/eval"
@@ -55,8 +56,8 @@ func (j *job) largestErrorSource() (worst *valuePair) {
 		// grossError is an error after which later values differ too much to be paired reliably, unless the operators are the same.
 		grossError = 0.2
 	)
-	// reach holds how much of each value's error can reach a seed: the smallest error along a path, maximized over all paths.
-	reach, highest := j.faultSeeds(), 0.0
+	// reach holds how much of each value's error can reach a failure: the smallest error along a path, maximized over all paths.
+	reach, highest := j.infiniteAtFailures(), 0.0
 	for _, n := range slices.Backward(j.b.executed) {
 		var onward float64
 		for _, b := range j.b.resultsOf(n) {
@@ -73,7 +74,7 @@ func (j *job) largestErrorSource() (worst *valuePair) {
 			}
 			onward = max(onward, own)
 		}
-		for _, v := range allInputs(n) {
+		for _, v := range op.Operands(n) {
 			reach[v] = max(reach[v], onward)
 		}
 	}
@@ -108,8 +109,8 @@ func (j *job) failureCause() *Cause {
 
 // structuralMatch returns the node of A with the same operator and position in the graph, or the zero Node.
 func (j *job) structuralMatch(n model.Node) model.Node {
-	if equivalent, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && equivalent.OpType() == n.OpType() {
-		return equivalent
+	if nodeA, found := quant.Producer(j.matches[quant.Output(n, 0)]); found && nodeA.OpType() == n.OpType() {
+		return nodeA
 	}
 	return model.Node{}
 }

@@ -7,6 +7,7 @@ import (
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/module"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
@@ -31,8 +32,8 @@ func (j *job) largestChange(pair *valuePair, r region) (constantChange, bool) {
 	}
 	isFolded := excess > 1 || excess < -1
 	for _, n := range r.nodes {
-		if equivalent := j.equivalentNode(n); equivalent != (model.Node{}) {
-			changes = append(changes, j.changesIn(n, equivalent, pair.Added)...)
+		if nodeA := j.matchingNode(n); nodeA != (model.Node{}) {
+			changes = append(changes, j.changesIn(n, nodeA, pair.Added)...)
 			continue
 		}
 		if isFolded {
@@ -70,8 +71,8 @@ func (j *job) extraWeight(r region, inA []model.Value) (constantChange, bool) {
 	return constantChange{}, false
 }
 
-// equivalentNode returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
-func (j *job) equivalentNode(n model.Node) model.Node {
+// matchingNode returns the node of A whose inputs correspond to n's slot by slot, or the zero Node.
+func (j *job) matchingNode(n model.Node) model.Node {
 	for _, b := range j.b.resultsOf(n) {
 		if pair := j.pairs[b.value]; pair != nil && pair.isEquivalent && !pair.isIgnored {
 			return pair.a.node
@@ -84,12 +85,12 @@ func (j *job) equivalentNode(n model.Node) model.Node {
 }
 
 // changesIn compares the constants of a node, and of the nodes nested in it, with those of the equivalent node of A.
-func (j *job) changesIn(n, equivalent model.Node, added float64) (changes []constantChange) {
-	if equivalent == (model.Node{}) {
+func (j *job) changesIn(n, nodeA model.Node, added float64) (changes []constantChange) {
+	if nodeA == (model.Node{}) {
 		return nil
 	}
 	for slot := range n.NumInputs() {
-		changes = append(changes, j.changeOf(n, quant.Input(n, slot), j.correspondingInput(equivalent, n, slot), added)...)
+		changes = append(changes, j.changeOf(n, quant.Input(n, slot), j.correspondingInput(nodeA, n, slot), added)...)
 	}
 	graphs := n.Subgraphs()
 	if f := n.Function(); f != nil {
@@ -109,7 +110,7 @@ func (j *job) changesIn(n, equivalent model.Node, added float64) (changes []cons
 }
 
 func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []constantChange {
-	if _, isStored := quant.Stored(b); !isStored {
+	if _, isStored := elements.OfValue(b); !isStored {
 		return nil
 	}
 	x, y := quant.Constant(j.ctx, a), quant.Constant(j.ctx, b)
@@ -123,13 +124,13 @@ func (j *job) changeOf(n model.Node, b, a model.Value, added float64) []constant
 	if c, params := j.b.decode(b, y); params != nil && x.Elem.IsFloat() {
 		return j.dequantizedChanges(n, b, matchOf(j.ctx, a, x, c.parts[0]), x, y, added)
 	}
-	return j.describe(n, b, matchOf(j.ctx, a, x, y), x, y, added)
+	return j.describeChange(n, b, matchOf(j.ctx, a, x, y), x, y, added)
 }
 
 // countWeights counts the stored tensors, except for scalars, shapes and indices.
 func countWeights(values []model.Value) (count int) {
 	for _, v := range values {
-		if t, isStored := quant.Stored(v); isStored && t.Len() > 1 && t.Elem() != model.Int64 {
+		if t, isStored := elements.OfValue(v); isStored && t.Len() > 1 && t.Elem() != model.Int64 {
 			count++
 		}
 	}
@@ -150,7 +151,7 @@ func (j *job) constantsBefore(pair *valuePair, r region) []model.Value {
 		constants = append(constants, dataInputs(n)...)
 	}
 	return slices.DeleteFunc(constants, func(v model.Value) bool {
-		t, isStored := quant.Stored(v)
+		t, isStored := elements.OfValue(v)
 		return !isStored || !t.Elem().IsFloat()
 	})
 }
@@ -175,7 +176,7 @@ func (j *job) changesAmong(n model.Node, inA []model.Value, added float64) (chan
 // mostSimilar returns the candidate that is closest to b. The array is nil if no candidate has as many elements as b.
 func (j *job) mostSimilar(candidates []model.Value, b *array.Array) (best WeightMatch, a *array.Array) {
 	for _, v := range candidates {
-		t, _ := quant.Stored(v)
+		t, _ := elements.OfValue(v)
 		for _, isTransposed := range []bool{false, true} {
 			if t.Len() != int64(b.Len()) || isTransposed && len(t.Dims()) < 2 {
 				continue

@@ -3,6 +3,7 @@ package compare
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -116,7 +117,7 @@ func (p *matcher) bestAlternative(b *valueRecord) *valueRecord {
 
 // nearestSibling searches the nodes of A that read the same input as b's node, for an equivalent node or one with a similar output.
 func (p *matcher) nearestSibling(b *valueRecord) (best *valueRecord) {
-	inputs := allInputs(b.node)
+	inputs := op.Operands(b.node)
 	i := slices.IndexFunc(inputs, func(v model.Value) bool { return !p.b.isInputIndependent(v) })
 	if i < 0 || p.pairs[inputs[i]] == nil {
 		return nil

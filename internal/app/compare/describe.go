@@ -13,12 +13,12 @@ import (
 	"onnxtui/model"
 )
 
-// dequantizedChanges is like describe for a weight that may be quantized. If the weight is a multiple of A's, it blames the scale.
+// dequantizedChanges is like describeChange for a weight that may be quantized. If the weight is a multiple of A's, it blames the scale.
 func (j *job) dequantizedChanges(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []constantChange {
 	e, isQuantized := j.b.decoder.Encodings[v]
 	switch {
 	case !isQuantized:
-		return j.describe(n, v, m, x, y, added)
+		return j.describeChange(n, v, m, x, y, added)
 	case m.Error <= added/4:
 		return nil
 	case m.Factor > 0:
@@ -30,9 +30,9 @@ func (j *job) dequantizedChanges(n model.Node, v model.Value, m WeightMatch, x, 
 	return []constantChange{{n, v, m.Error, text}}
 }
 
-// describe says how a constant differs. It returns nothing if the constant is equal, or differs only by rounding that is far less than the
-// error to explain.
-func (j *job) describe(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []constantChange {
+// describeChange says how a constant differs. It returns nothing if the constant is equal, or differs only by rounding that is far less
+// than the error to explain.
+func (j *job) describeChange(n model.Node, v model.Value, m WeightMatch, x, y *array.Array, added float64) []constantChange {
 	rounding := precisionOf(x.Elem).lower(precisionOf(y.Elem)).rtol / 20
 	isRounded := m.Error <= rounding && (x.Elem != y.Elem || !j.roundsIdentically) && m.Error < added/10
 	if m.Error == 0 || isRounded || m.Mismatch != "" && x.Len() == y.Len() && isIdentical(x, y) {

@@ -15,7 +15,7 @@ func (p *matcher) inputsCorrespond(a, b *valueRecord) bool {
 		x, y := p.correspondingInput(a.node, b.node, slot), quant.Input(b.node, slot)
 		// Exporters compute a shape or an index in many ways, and the output's shape shows whether the result was the same.
 		isSize := slot > 0 && areComparable(a, b) && (p.a.isNonFloat(x) || p.b.isNonFloat(y))
-		if !p.corresponds(x, y) && (!p.a.isInputIndependent(x) || !p.b.isInputIndependent(y)) && (!isSize || p.isEdit) {
+		if !p.corresponds(x, y) && (!p.a.isInputIndependent(x) || !p.b.isInputIndependent(y)) && (!isSize || p.isEditedCopy) {
 			return false
 		}
 	}

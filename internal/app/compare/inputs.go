@@ -13,19 +13,19 @@ import (
 
 // matchPorts returns B's input for each of A's that has one: the input of the same name, or else the first of a compatible type.
 func matchPorts(a, b *model.Graph) map[string]model.Port {
-	matched, waiting := map[string]model.Port{}, []model.Port{}
+	matched, unmatched := map[string]model.Port{}, []model.Port{}
 	for _, port := range b.Inputs() {
 		if v, defined := a.Value(port.Name); defined && v.IsInput() {
 			matched[port.Name] = port
 		} else {
-			waiting = append(waiting, port)
+			unmatched = append(unmatched, port)
 		}
 	}
 	for _, port := range a.Inputs() {
-		i := slices.IndexFunc(waiting, func(other model.Port) bool { return areCompatible(port.Type, other.Type) })
+		i := slices.IndexFunc(unmatched, func(other model.Port) bool { return areCompatible(port.Type, other.Type) })
 		if _, isMatched := matched[port.Name]; !isMatched && i >= 0 {
-			matched[port.Name] = waiting[i]
-			waiting = slices.Delete(waiting, i, i+1)
+			matched[port.Name] = unmatched[i]
+			unmatched = slices.Delete(unmatched, i, i+1)
 		}
 	}
 	return matched

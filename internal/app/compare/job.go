@@ -27,8 +27,9 @@ type job struct {
 	// roundsIdentically is set if both sides run the same operators on the same engine.
 	roundsIdentically bool
 
-	// isEdit is set if B's graph is A's with few changes. Between two exporters, similar nodes often compute different shapes and indices.
-	isEdit bool
+	// isEditedCopy is set if B's graph is A's with few changes. Between two exporters, similar nodes often compute different shapes and
+	// indices.
+	isEditedCopy bool
 
 	// isStrict is set if the default tolerances make no allowance for quantization.
 	isStrict bool

@@ -23,26 +23,26 @@ func magnitudeOf(ctx context.Context, a *array.Array) magnitude {
 	const gap, beyondScores = 100, -1e30
 	var rest, low struct{ sum, count, largest float64 }
 	highest := math.Inf(-1) // of the low ones
-	var sizes exponentHistogram
+	var histogram exponentHistogram
 	eachBlock(ctx, func(blocks ...[]float64) {
 		for _, v := range blocks[0] {
-			group, size := &rest, math.Abs(v)
-			if !(size <= math.MaxFloat64) {
+			group, abs := &rest, math.Abs(v)
+			if !(abs <= math.MaxFloat64) {
 				continue
 			}
-			if sizes.add(size); v <= highestMask {
+			if histogram.add(abs); v <= highestMask {
 				group, highest = &low, max(highest, v)
 			}
-			if group.sum, group.count = group.sum+size, group.count+1; size > group.largest {
-				group.largest = size
+			if group.sum, group.count = group.sum+abs, group.count+1; abs > group.largest {
+				group.largest = abs
 			}
 		}
 	}, a)
 	areAboutEqual := -highest >= 0.99*low.largest && rest.count > 0
 	if low.count > 0 && (areAboutEqual || highest <= beyondScores) && -highest >= gap*rest.largest {
-		return magnitude{min(rest.sum/max(rest.count, 1), sizes.mean()), highest}
+		return magnitude{min(rest.sum/max(rest.count, 1), histogram.mean()), highest}
 	}
-	return magnitude{sizes.mean(), math.Inf(-1)}
+	return magnitude{histogram.mean(), math.Inf(-1)}
 }
 
 // An exponentHistogram sums magnitudes by their binary exponent. The first bin holds the zeros, and the first and last bins also hold
@@ -51,25 +51,25 @@ type exponentHistogram [2 * middleBin]struct{ sum, count float64 }
 
 const middleBin = 64 // holds 1
 
-func (o *exponentHistogram) add(size float64) {
+func (h *exponentHistogram) add(abs float64) {
 	const mantissaBits, bias = 52, 1023
-	i := min(max(int(math.Float64bits(size)>>mantissaBits)-bias+middleBin, 0), len(o)-1)
-	o[i].sum, o[i].count = o[i].sum+size, o[i].count+1
+	i := min(max(int(math.Float64bits(abs)>>mantissaBits)-bias+middleBin, 0), len(h)-1)
+	h[i].sum, h[i].count = h[i].sum+abs, h[i].count+1
 }
 
 // mean omits huge numbers that a wide gap separates from the others, such as masks of several sizes. They would hide any difference.
-func (o *exponentHistogram) mean() float64 {
+func (h *exponentHistogram) mean() float64 {
 	const gap, firstHuge, leastShare = 6, middleBin + 13, 1.0 / 64 // 2^13 is just below 10,000, the smallest magnitude of a mask
 	var all, sum, count float64
-	for _, bin := range o[1:] {
+	for _, bin := range h[1:] {
 		all += bin.count
 	}
 	last := 0
-	for i, bin := range o {
+	for i, bin := range h {
 		if bin.count == 0 {
 			continue
 		}
-		if i >= firstHuge && last > 0 && i-last > gap && count-o[0].count >= leastShare*all {
+		if i >= firstHuge && last > 0 && i-last > gap && count-h[0].count >= leastShare*all {
 			break
 		}
 		sum, count, last = sum+bin.sum, count+bin.count, i

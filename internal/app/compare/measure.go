@@ -49,6 +49,17 @@ func Percent(relative float64) string {
 	return fmt.Sprintf("%.2g%%", 100*relative)
 }
 
+// Decibels writes an SNR. It returns "exact" for equal values, and "" for NaN, which stands for an unknown SNR.
+func Decibels(snr float64) string {
+	switch {
+	case math.IsNaN(snr):
+		return ""
+	case math.IsInf(snr, 1):
+		return "exact"
+	}
+	return fmt.Sprintf("%.0f dB", snr)
+}
+
 // diffSums accumulates a difference. The elements are divided by unit before they are multiplied, so that no product overflows.
 type diffSums struct {
 	aa, bb, ab, dd, unit        float64

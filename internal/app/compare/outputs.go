@@ -33,9 +33,9 @@ func (r *sideRun) outputRecords() (records []*valueRecord) {
 // pairOutputs goes from the strongest evidence to the weakest. Outputs of the same name always pair, since callers fetch them by name.
 func (p *matcher) pairOutputs() {
 	inA, inB := p.a.outputRecords(), p.b.outputRecords()
-	waiting := map[string]*valueRecord{}
+	unpaired := map[string]*valueRecord{}
 	for _, a := range inA {
-		waiting[a.value.Name()] = a
+		unpaired[a.value.Name()] = a
 	}
 	counterparts := map[*valueRecord]*valueRecord{}
 	pairBy := func(choose func(b *valueRecord) *valueRecord) {
@@ -43,20 +43,20 @@ func (p *matcher) pairOutputs() {
 			if counterparts[b] != nil {
 				continue
 			}
-			if a := choose(b); a != nil && waiting[a.value.Name()] == a {
+			if a := choose(b); a != nil && unpaired[a.value.Name()] == a {
 				counterparts[b] = a
-				delete(waiting, a.value.Name())
+				delete(unpaired, a.value.Name())
 			}
 		}
-		inA = slices.DeleteFunc(inA, func(a *valueRecord) bool { return waiting[a.value.Name()] == nil })
+		inA = slices.DeleteFunc(inA, func(a *valueRecord) bool { return unpaired[a.value.Name()] == nil })
 	}
 	first := func(fits func(a *valueRecord) bool) *valueRecord {
-		if i := slices.IndexFunc(inA, func(a *valueRecord) bool { return waiting[a.value.Name()] != nil && fits(a) }); i >= 0 {
+		if i := slices.IndexFunc(inA, func(a *valueRecord) bool { return unpaired[a.value.Name()] != nil && fits(a) }); i >= 0 {
 			return inA[i]
 		}
 		return nil
 	}
-	pairBy(func(b *valueRecord) *valueRecord { return waiting[b.value.Name()] })
+	pairBy(func(b *valueRecord) *valueRecord { return unpaired[b.value.Name()] })
 	for _, limit := range []float64{sameDistance, 0.01, 0.1, relatedDistance} {
 		pairBy(func(b *valueRecord) *valueRecord {
 			return first(func(a *valueRecord) bool { return distance(a, b) <= limit })

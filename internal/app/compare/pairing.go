@@ -28,7 +28,7 @@ type valuePair struct {
 }
 
 func (j *job) isReported(pair *valuePair) bool {
-	return !pair.isIgnored || pair.B.IsOutput() || j.isEdit && pair.isEquivalent && pair.A.Name() == pair.B.Name()
+	return !pair.isIgnored || pair.B.IsOutput() || j.isEditedCopy && pair.isEquivalent && pair.A.Name() == pair.B.Name()
 }
 
 // A matcher finds A's value for each of B's. Names and structure propose a counterpart, and the elements can override the proposal.
@@ -59,7 +59,7 @@ func (j *job) pairValues() error {
 	go func() {
 		defer func() { matched <- recover() }()
 		j.matches = diff.Match(j.ctx, j.a.Model, j.b.Model)
-		p.weights, p.trustsNames, j.isEdit = NewWeights(j.a.Model), p.namesAreSimilar(), p.graphsAreSimilar()
+		p.weights, p.trustsNames, j.isEditedCopy = NewWeights(j.a.Model), p.namesAreSimilar(), p.graphsAreSimilar()
 		p.findNearest()
 	}()
 	select {
@@ -127,8 +127,8 @@ func (p *matcher) graphsAreSimilar() bool {
 	var byName, byStructure int
 	for n := range p.b.graph.Nodes() {
 		v := quant.Output(n, 0)
-		if equivalent := p.structuralMatch(n); equivalent != (model.Node{}) {
-			if byStructure++; quant.Output(equivalent, 0) != (model.Value{}) && quant.Output(equivalent, 0).Name() == v.Name() {
+		if nodeA := p.structuralMatch(n); nodeA != (model.Node{}) {
+			if byStructure++; quant.Output(nodeA, 0) != (model.Value{}) && quant.Output(nodeA, 0).Name() == v.Name() {
 				byName++
 			}
 		}
@@ -140,11 +140,11 @@ func (p *matcher) graphsAreSimilar() bool {
 // matchByName returns A's value with b's name. It allows for a quantizer, which adds suffixes to names, and gives the name of a Relu's
 // output to the Relu's input.
 func (p *matcher) matchByName(b *valueRecord) *valueRecord {
-	name := b.value.Name()
-	a := p.a.named(name)
-	for isQuantized := b.quantParams != nil || b.isProducedBy("DequantizeLinear"); a == nil && isQuantized && strings.Contains(name, "_"); {
-		name = name[:strings.LastIndex(name, "_")]
-		a = p.a.named(name)
+	var a *valueRecord
+	for _, name := range namePrefixes(b.value.Name()) {
+		if a = p.a.named(name); a != nil || b.quantParams == nil && !b.isProducedBy("DequantizeLinear") {
+			break
+		}
 	}
 	if a != nil && a.isProducedBy("Relu", "Clip") && !b.isProducedBy("Relu", "Clip", "DequantizeLinear", "FusedConv") &&
 		b.quantParams == nil {
@@ -153,6 +153,15 @@ func (p *matcher) matchByName(b *valueRecord) *valueRecord {
 		}
 	}
 	return p.skipFoldedActivation(a, b)
+}
+
+// namePrefixes returns a name, and then the name with more and more suffixes removed. Quantizers add suffixes, as in "w_quantized".
+func namePrefixes(name string) []string {
+	prefixes := []string{name}
+	for i := strings.LastIndex(name, "_"); i >= 0; i = strings.LastIndex(name[:i], "_") {
+		prefixes = append(prefixes, name[:i])
+	}
+	return prefixes
 }
 
 func (p *matcher) proposals(b *valueRecord) []*valueRecord {

@@ -4,8 +4,9 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/memory"
-	"onnxtui/internal/base/quant"
+	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/eval"
@@ -28,7 +29,7 @@ type replay struct {
 // canSubstitute is false for a value that decides shapes or a scale, since other values must stay consistent with that value.
 func (j *job) canSubstitute(pair *valuePair) bool {
 	e := j.b.decoder.Encodings[pair.B]
-	_, hasFixedScale := quant.Stored(e.Scale)
+	_, hasFixedScale := elements.OfValue(e.Scale)
 	return pair.Error > 0 && !pair.isIgnored && pair.b.isComputed() && !pair.b.isConstant() && areComparable(pair.a, pair.b) &&
 		!j.b.decoder.IsParameter(pair.B) && (pair.b.quantParams == nil || hasFixedScale)
 }
@@ -46,7 +47,7 @@ func (j *job) replay() error {
 		return nil
 	}
 	for i, n := range j.b.executed {
-		for _, v := range allInputs(n) {
+		for _, v := range op.Operands(n) {
 			r.lastRead[v] = i
 		}
 	}
@@ -131,7 +132,7 @@ func (r *replay) buildSegment(nodes []model.Node, end int) (*onnxpb.GraphProto, 
 	whole, inputs, defined := raw.Of(r.b.graph), map[string]eval.Value{}, map[model.Value]bool{}
 	g := &onnxpb.GraphProto{Name: whole.Name, SparseInitializer: whole.GetSparseInitializer()}
 	for i, n := range nodes {
-		for _, v := range allInputs(n) {
+		for _, v := range op.Operands(n) {
 			if !defined[v] {
 				defined[v] = true
 				r.define(g, v, inputs)

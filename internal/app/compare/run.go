@@ -157,19 +157,10 @@ func (r *sideRun) resultsOf(n model.Node) (results []*valueRecord) {
 	return results
 }
 
-// allInputs returns the values that a node and its subgraphs read from the node's graph.
-func allInputs(n model.Node) []model.Value {
-	return inputsAndCaptures(n, func(int) bool { return true })
-}
-
-// dataInputs returns the values of [allInputs] whose elements the node uses.
-func dataInputs(n model.Node) []model.Value {
-	return inputsAndCaptures(n, func(slot int) bool { return !op.IgnoresElements(n, slot) })
-}
-
-func inputsAndCaptures(n model.Node, counts func(slot int) bool) (values []model.Value) {
+// dataInputs returns the values of [op.Operands] whose elements the node uses.
+func dataInputs(n model.Node) (values []model.Value) {
 	for slot := range n.NumInputs() {
-		if v, given := n.Input(slot); given && counts(slot) {
+		if v, given := n.Input(slot); given && !op.IgnoresElements(n, slot) {
 			values = append(values, v)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 	"onnxtui/model/eval"
@@ -103,7 +104,7 @@ func precisionOfStep(step eval.Step, countsQuantization bool) (p precision) {
 }
 
 func quantizedBits(n model.Node, step eval.Step) int {
-	switch t, isStored := quant.Stored(quant.Input(n, 0)); {
+	switch t, isStored := elements.OfValue(quant.Input(n, 0)); {
 	case quant.PackedBits(n) > 0:
 		return quant.PackedBits(n)
 	case n.OpType() == "QuantizeLinear" && len(step.Outputs) > 0:

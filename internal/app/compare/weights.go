@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -35,7 +35,7 @@ func NewWeights(m *model.Model) *Weights {
 	w := &Weights{map[string]model.Value{}, map[string][]model.Value{}, map[weightView]sampledWeight{}}
 	for g := range m.Graph().Graphs() {
 		for v := range g.Values() {
-			if t, isStored := quant.Stored(v); isStored && t.Elem().IsFloat() && t.Elem().Bits() > 8 {
+			if t, isStored := elements.OfValue(v); isStored && t.Elem().IsFloat() && t.Elem().Bits() > 8 {
 				shape := array.ShapeOf(t.Dims()).String()
 				w.byName[v.Name()], w.byShape[shape] = v, append(w.byShape[shape], v)
 			}
@@ -102,7 +102,7 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 	}
 	sample, highest := sampleOf(numbers), math.Inf(-1)
 	try := func(v model.Value) {
-		t, _ := quant.Stored(v)
+		t, _ := elements.OfValue(v)
 		for _, isTransposed := range []bool{false, true} {
 			if shape, applies := shapes[isTransposed]; applies && slices.Equal(array.ShapeOf(t.Dims()), shape) {
 				candidate := w.sampled(ctx, weightView{v, isTransposed})
@@ -112,13 +112,9 @@ func (w *Weights) find(ctx context.Context, name string, numbers *array.Array) (
 			}
 		}
 	}
-	// Quantizers add to a name, as in "w_quantized" and "w_Q4".
-	for stem := name; !found; stem = stem[:strings.LastIndex(stem, "_")] {
-		if v, isNamed := w.byName[stem]; isNamed {
+	for _, prefix := range namePrefixes(name) {
+		if v, isNamed := w.byName[prefix]; isNamed && !found {
 			try(v)
-		}
-		if !strings.Contains(stem, "_") {
-			break
 		}
 	}
 	if found && (highest > minCosine || !slices.ContainsFunc(sample, func(v float32) bool { return v != 0 })) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
@@ -40,7 +41,7 @@ func (a *analysis) layerOf(n model.Node) (l layer, isLayer bool) {
 	}
 	l.input, l.output = a.statsBefore(quant.Input(n, 0)), a.statsAfter(n)
 	outputs := math.Sqrt(float64(l.weight.elements)) // a matrix counts as square, which holds however it is transposed
-	if t, isStored := quant.Stored(l.weight.Value); convolves && isStored && len(t.Dims()) > 0 {
+	if t, isStored := elements.OfValue(l.weight.Value); convolves && isStored && len(t.Dims()) > 0 {
 		outputs = float64(t.Dims()[0])
 	}
 	l.gain = math.Sqrt(l.weight.squares / outputs)

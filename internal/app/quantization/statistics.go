@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/quant"
 	"onnxtui/model"
 )
@@ -80,9 +81,9 @@ func float32Slice(a *array.Array, from, to int) []float32 {
 func newTensorStats(e quant.Encoding, params *quant.Params) *tensorStats {
 	t := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
 	t.Min, t.Max, t.Low, t.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
-	_, t.IsWeight = quant.Stored(e.Value)
+	_, t.IsWeight = elements.OfValue(e.Value)
 	if n, isComputed := quant.Producer(e.Value); isComputed && !t.IsWeight {
-		_, readsWeight := quant.Stored(quant.Input(n, 0))
+		_, readsWeight := elements.OfValue(quant.Input(n, 0))
 		t.Node, t.IsWeight = n, readsWeight && quant.IsQuantizeOrDequantize(n)
 	}
 	if params.Elem.Bits() <= 16 {

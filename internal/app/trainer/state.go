@@ -28,7 +28,7 @@ type State map[string]*array.Array
 func ReadState(ctx context.Context, m *model.Model, names []string, limit int64) (State, error) {
 	state, bytesLeft := State{}, memory.Limit(limit)
 	for _, name := range names {
-		t, isStored := initializer(m, name)
+		t, isStored := m.Graph().Initializer(name)
 		if !isStored {
 			return nil, fmt.Errorf("%q is training state, and has no initializer; go back to the model from before it was changed", name)
 		}
@@ -44,13 +44,6 @@ func ReadState(ctx context.Context, m *model.Model, names []string, limit int64)
 	return state, nil
 }
 
-func initializer(m *model.Model, name string) (model.Tensor, bool) {
-	if v, defined := m.Graph().Value(name); defined {
-		return v.Initializer()
-	}
-	return model.Tensor{}, false
-}
-
 // StateAt returns the state that restores the weights of an earlier snapshot, whichever optimizer the model has now. changed names the
 // weights that may differ besides the trained ones. Moments that the earlier snapshot lacks are reset.
 func StateAt(ctx context.Context, m, earlier *model.Model, changed []string) (State, error) {
@@ -59,8 +52,8 @@ func StateAt(ctx context.Context, m, earlier *model.Model, changed []string) (St
 		return nil, err
 	}
 	shared := slices.DeleteFunc(slices.Concat(setup.State(), changed), func(name string) bool {
-		_, isInEarlier := initializer(earlier, name)
-		_, isInNow := initializer(m, name)
+		_, isInEarlier := earlier.Graph().Initializer(name)
+		_, isInNow := m.Graph().Initializer(name)
 		return !isInEarlier || !isInNow
 	})
 	state, err := ReadState(ctx, earlier, shared, 0)
@@ -69,7 +62,7 @@ func StateAt(ctx context.Context, m, earlier *model.Model, changed []string) (St
 	}
 	first, _ := strconv.ParseFloat(setup.Optimizer.Get("initial_accumulator_value"), 64) // 0 for the types that lack it
 	for _, p := range setup.Parameters {
-		weight, _ := initializer(m, p.Input)
+		weight, _ := m.Graph().Initializer(p.Input)
 		shape := array.ShapeOf(weight.Dims())
 		for _, moment := range p.Moments {
 			if state[moment] == nil || state[moment].Len() != shape.Len() {

@@ -15,7 +15,7 @@ type Sequence struct {
 
 // Type returns the sequence's type. The item type has a shape only if all items have the same shape.
 func (s Sequence) Type() model.Type {
-	inner := model.Type{Kind: model.TensorKind, Elem: s.Elem}
+	inner := model.UnrankedTensorOf(s.Elem)
 	if s.Elem == model.Undefined && len(s.Items) == 0 {
 		return model.Type{Kind: model.SequenceKind}
 	}

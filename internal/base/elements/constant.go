@@ -16,3 +16,13 @@ func OfNode(n model.Node) (tensors []model.Tensor) {
 	}
 	return tensors
 }
+
+// OfValue returns the tensor of a weight or of a Constant's output.
+func OfValue(v model.Value) (model.Tensor, bool) {
+	if n, _, isComputed := v.Producer(); isComputed && n.IsConstant() && !v.IsWeight() {
+		if tensors := OfNode(n); len(tensors) == 1 {
+			return tensors[0], true
+		}
+	}
+	return v.Initializer()
+}

@@ -37,6 +37,14 @@ func AxisRange(from, to int) []int {
 	return axes
 }
 
+// Range returns from, from+1, …, to-1 as the integers of an attribute or a constant. It is empty unless from < to.
+func Range[T int | int64](from, to T) (numbers []int64) {
+	for i := from; i < to; i++ {
+		numbers = append(numbers, int64(i))
+	}
+	return numbers
+}
+
 // ReducedAxes returns the axes over which a Reduce operator works, sorted, given its list of axes.
 func (n Node) ReducedAxes(list []int64, rank int) ([]int, error) {
 	if len(list) == 0 && !n.Flag("noop_with_empty_axes") {

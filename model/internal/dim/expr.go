@@ -79,6 +79,18 @@ func (e Expr) Printable() bool { return e.known && (e.poly == nil || !e.poly.ano
 // Int returns e's value if it is a constant.
 func (e Expr) Int() (int64, bool) { return e.constant, e.known && e.poly == nil }
 
+// Ints returns the expressions as integers, if all are constant.
+func Ints(list []Expr) ([]int64, bool) {
+	numbers := make([]int64, len(list))
+	for i, e := range list {
+		var isConstant bool
+		if numbers[i], isConstant = e.Int(); !isConstant {
+			return nil, false
+		}
+	}
+	return numbers, true
+}
+
 // Is reports whether e is the constant n.
 func (e Expr) Is(n int64) bool { return e == Const(n) }
 

@@ -204,7 +204,7 @@ func (p Page) comparison(pair *compare.Pair) {
 		widget.NumberProperty("error added here", compare.Percent(pair.Added)),
 		widget.NumberProperty("largest difference", Number(pair.MaxAbs)),
 		widget.NumberProperty("cosine similarity", fmt.Sprintf("%.6g", pair.Cosine)),
-		widget.NumberProperty("SNR", fmt.Sprintf("%.1f dB", pair.SNR)),
+		widget.NumberProperty("SNR", compare.Decibels(pair.SNR)),
 	}
 	if pair.A != (model.Value{}) && pair.A.Name() != pair.B.Name() {
 		properties = append(properties, widget.Property{Label: "paired with", Value: pair.A.Name()})

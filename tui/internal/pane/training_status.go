@@ -114,14 +114,14 @@ func (p *trainingPane) viewSetupSteps(width int) (line text.Line) {
 func (p *trainingPane) viewState(width, maxLines int) []text.Line {
 	s := p.app.State()
 	run := s.Training.Last()
-	withIcon := func(role themes.Role, icon, message string) []text.Line {
+	withIcon := func(role themes.Role, message string) []text.Line {
 		lines := text.Indent(2, text.WrapLimit(themes.Plain, message, width-2, maxLines))
-		lines[0] = text.Join(text.New(role, icon).Bold(), lines[0].Cut(1, width))
+		lines[0] = text.Join(text.Icon(role).Bold(), lines[0].Cut(1, width))
 		return lines
 	}
 	switch next := p.nextStep(); {
 	case run != nil && run.CommittedSteps > 0 && s.Summary.Training.Objective == nil && s.Summary.Training.Optimizer == nil:
-		return withIcon(themes.Accent, "•", "The training nodes were removed. The model is ready for inference.")
+		return withIcon(themes.Accent, "The training nodes were removed. The model is ready for inference.")
 	case run == nil || run.Status > ui.Committing && run.Committed != s.Model():
 		again := ui.If(run != nil && p.canRepeat(), "; t starts over")
 		if again != "" {
@@ -131,7 +131,7 @@ func (p *trainingPane) viewState(width, maxLines int) []text.Line {
 			text.Plain(" to "+next.prompt+again+"."))
 		return []text.Line{prompt.Clip(width).OnClick(next.choose)}
 	case run.Status == ui.Failed:
-		return withIcon(themes.Error, "✗", training.FailureMessage(run))
+		return withIcon(themes.Error, training.FailureMessage(run))
 	case len(run.Notes) > 0 && maxLines > 4:
 		return append([]text.Line{viewProgress(run, width)}, text.WrapLimit(themes.Muted, strings.Join(run.Notes, " "), width, 2)...)
 	}

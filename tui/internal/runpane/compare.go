@@ -14,13 +14,6 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-func decibels(snr float64) string {
-	if math.IsInf(snr, 1) {
-		return "exact"
-	}
-	return fmt.Sprintf("%.1f dB", snr)
-}
-
 func formatWith(format string) func(float64) string {
 	return func(v float64) string { return fmt.Sprintf(format, v) }
 }
@@ -56,7 +49,7 @@ func compareTable(s tableSource) *table {
 	t.columns = []column{
 		errorColumn,
 		numberColumn("added", 10, 1, of(func(p *compare.Pair) float64 { return p.Added }), compare.Percent),
-		ascending(numberColumn("SNR", 10, 2, of(func(p *compare.Pair) float64 { return p.SNR }), decibels)),
+		ascending(numberColumn("SNR", 10, 2, of(func(p *compare.Pair) float64 { return p.SNR }), compare.Decibels)),
 		numberColumn("max |diff|", 12, 4, of(func(p *compare.Pair) float64 { return p.MaxAbs }), describe.Number),
 		ascending(numberColumn("cosine", 10, 3, of(func(p *compare.Pair) float64 { return p.Cosine }), formatWith("%.6f"))),
 		{name: "paired with", width: 28, displayOrder: 5, alignLeft: true, cell: func(r *row) text.Line {
@@ -103,7 +96,7 @@ func quantizationTable(s tableSource) *table {
 			sortValue: of(func(q *quantization.Tensor) float64 { return -float64(q.LevelsUsed) / float64(q.Levels) }),
 			cell:      func(r *row) text.Line { return levels(r.tensor) }},
 		numberColumn("clipped", 8, 3, of(func(q *quantization.Tensor) float64 { return q.Clipped }), formatFraction),
-		ascending(numberColumn("SNR", 8, 5, of(func(q *quantization.Tensor) float64 { return q.SNR }), decibels)),
+		ascending(numberColumn("SNR", 8, 5, of(func(q *quantization.Tensor) float64 { return q.SNR }), compare.Decibels)),
 		numberColumn("zero", 5, 1, of(func(q *quantization.Tensor) float64 { return q.ZeroPoint }), describe.Number),
 		{name: "real range", width: 12, displayOrder: 2, sortValue: of(func(q *quantization.Tensor) float64 { return q.High - q.Low }),
 			cell: func(r *row) text.Line {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/app/summary"
 	"onnxtui/internal/base/display"
@@ -111,7 +112,7 @@ func describeTensor(page describe.Page, q *quantization.Tensor) {
 		widget.NumberProperty("observed range", between(q.Min, q.Max)),
 		widget.NumberProperty("clipped", numberCell(q.Clipped, formatFraction).String()),
 		widget.NumberProperty("levels used", ui.If(q.Levels > 0, display.Count(q.LevelsUsed)+" of "+display.Count(q.Levels))),
-		widget.NumberProperty("SNR", numberCell(q.SNR, decibels).String()),
+		widget.NumberProperty("SNR", numberCell(q.SNR, compare.Decibels).String()),
 	)
 }
 

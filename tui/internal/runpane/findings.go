@@ -34,8 +34,7 @@ const topClasses = "Top classes"
 func (s finding) listsClasses() bool { return strings.HasPrefix(s.message, topClasses) }
 
 func (s finding) lines(width, maxLines int) []text.Line {
-	icons := map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}
-	icon := text.New(s.role, icons[s.role]).Bold()
+	icon := text.Icon(s.role).Bold()
 	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
 	message := strings.Join(strings.Fields(display.Truncate(s.message, 8000)), " ")
 	lines := text.WrapLimit(role, strings.ReplaceAll(message, "?.", "?"), width-2, maxLines)

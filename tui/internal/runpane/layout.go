@@ -66,10 +66,7 @@ func (l tableLayout) line(icon, operator, name text.Line, cell func(column) text
 var quantizerSuffix = regexp.MustCompile(`(_output_\d+)?_(QuantizeLinear|DequantizeLinear|quantized|quant)$`)
 
 func (l tableLayout) row(r *row) text.Line {
-	var icon text.Line
-	if r.severity != themes.Plain {
-		icon = text.New(r.severity, ui.IfElse(r.severity == themes.Error, "✗", "▲"))
-	}
+	icon := text.Icon(r.severity)
 	name := text.Name(themes.Plain, strings.TrimPrefix(r.name(), l.prefix), l.nameWidth)
 	short := quantizerSuffix.ReplaceAllString(display.Truncate(r.name(), 1000), "")
 	if owner := module.OfWeight(r.value); owner != "" {

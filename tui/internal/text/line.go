@@ -66,6 +66,11 @@ func Repeat(role themes.Role, glyph rune, width int) Line {
 	return Line{{text: strings.Repeat(string(glyph), width), width: width, spanStyle: spanStyle{role: role}}}
 }
 
+// Icon returns the symbol that starts a message of this role. It is empty for a role without one.
+func Icon(role themes.Role) Line { return New(role, icons[role]) }
+
+var icons = map[themes.Role]string{themes.Good: "✓", themes.Warning: "▲", themes.Error: "✗", themes.Accent: "•"}
+
 // Cursor marks the position of the terminal's cursor. Its width is 0.
 func Cursor() Line { return Line{{cursor: true}} }
 

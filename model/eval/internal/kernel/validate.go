@@ -126,7 +126,7 @@ func (c *call) checkOutputs() {
 func shapelessType(v array.Value) model.Type {
 	switch v := v.(type) {
 	case *array.Array:
-		return model.Type{Kind: model.TensorKind, Elem: v.Elem}
+		return model.UnrankedTensorOf(v.Elem)
 	case array.Sequence:
 		v.Items = v.Items[:min(len(v.Items), 1)]
 		t := v.Type()

@@ -3,6 +3,7 @@ package gradient
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -95,7 +96,7 @@ func (v expr) transpose(perm ...int64) expr {
 
 // swapAxes exchanges two axes of a value of this rank.
 func (v expr) swapAxes(rank int, a, b int) expr {
-	perm := intRange(0, rank)
+	perm := op.Range(0, rank)
 	perm[a], perm[b] = perm[b], perm[a]
 	return v.transpose(perm...)
 }
@@ -177,11 +178,5 @@ func (v expr) oneHot(depth expr) expr {
 }
 
 // intRange returns start, start+1, …, end-1.
-func intRange(start, end int) (list []int64) {
-	for i := start; i < end; i++ {
-		list = append(list, int64(i))
-	}
-	return list
-}
 
 func repeat(value int64, count int) []int64 { return slices.Repeat([]int64{value}, count) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"onnxtui/internal/base/elements"
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
@@ -111,21 +112,12 @@ func isRandom(n model.Node) bool {
 	if !given {
 		return false
 	}
-	t, constant := constantOf(training)
+	t, isStored := elements.OfValue(training)
+	if !isStored || training.IsWeight() && !patch.IsConstant(training) {
+		return true
+	}
 	values, err := t.Ints(1)
-	return !constant || err != nil || !slices.Equal(values, []int64{0})
-}
-
-func constantOf(v model.Value) (model.Tensor, bool) {
-	if n, _, computed := v.Producer(); computed && n.IsConstant() {
-		if a, given := n.Attribute("value"); given && len(a.Tensors()) == 1 {
-			return a.Tensors()[0], true
-		}
-	}
-	if t, stored := v.Initializer(); stored && patch.IsConstant(v) {
-		return t, true
-	}
-	return model.Scalar(false), false
+	return err != nil || !slices.Equal(values, []int64{0})
 }
 
 // initializersToInputs turns the trained weights, and input defaults that could decide a condition, into inputs without defaults.

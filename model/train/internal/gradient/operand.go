@@ -3,6 +3,7 @@ package gradient
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
 )
@@ -39,9 +40,9 @@ func (o operand) axis(axis int64) int64 {
 // axesFrom returns an axis and all that follow it.
 func (o operand) axesFrom(axis int64) []int64 {
 	if axis = o.axis(axis); axis < 0 {
-		return intRange(int(axis), 0)
+		return op.Range(int(axis), 0)
 	}
-	return intRange(int(axis), o.rank())
+	return op.Range(int(axis), o.rank())
 }
 
 // sizes returns a vector with the size of each axis.
@@ -63,7 +64,7 @@ func (o operand) sizes(axes ...int64) expr {
 }
 
 func (o operand) shape() expr {
-	if sizes := o.sizes(intRange(0, len(o.Shape))...); o.Ranked && sizes.constInts != nil {
+	if sizes := o.sizes(op.Range(0, len(o.Shape))...); o.Ranked && sizes.constInts != nil {
 		return sizes
 	}
 	return o.original.unary("Shape")
@@ -89,7 +90,7 @@ func (v expr) sumToShape(x operand, others ...model.Type) expr {
 	if !ranked {
 		return v.sumToDynamicShape(x)
 	}
-	v = v.sumDropAxes(intRange(0, rank-len(x.Shape))...)
+	v = v.sumDropAxes(op.Range(0, rank-len(x.Shape))...)
 	var staticAxes, dynamicAxes []int64
 	for axis, d := range x.Shape {
 		size, fixed := d.Size()

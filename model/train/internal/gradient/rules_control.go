@@ -52,7 +52,7 @@ func (b *Backward) gradientType(v model.Value) model.Type {
 	if t := b.types.Type(v); t.Kind == model.SequenceKind {
 		return sequenceOf(gradientElem(t.Inner.Elem))
 	}
-	return anyShape(gradientElem(b.types.Elem(v)))
+	return model.UnrankedTensorOf(gradientElem(b.types.Elem(v)))
 }
 
 // gradientOrZeros returns the gradient of a value, or zeros. It refuses a sequence whose gradient is missing, or is held item by item.

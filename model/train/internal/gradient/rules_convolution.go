@@ -38,7 +38,7 @@ func (c *call) window(image operand) window {
 	if w.Window, err = c.node.Window(n); err != nil {
 		patch.Refuse("%v", err)
 	}
-	w.axes, w.padBegin, w.padEnd = intRange(2, 2+n), c.ints(w.Pads[:n]...), c.ints(w.Pads[n:]...)
+	w.axes, w.padBegin, w.padEnd = op.Range(2, 2+n), c.ints(w.Pads[:n]...), c.ints(w.Pads[n:]...)
 	if w.IsSame() {
 		total := w.dilatedKernel().sub(c.ints(1))
 		if strides := c.ints(w.Strides...); slices.Max(w.Strides) > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
 )
@@ -105,7 +106,7 @@ func sliceGrad(c *call) expr {
 		return c.gradByIndexTracing(model.Int64, false)
 	}
 	if len(axes) == 0 {
-		axes = intRange(0, len(starts))
+		axes = op.Range(0, len(starts))
 	}
 	pads := slices.Repeat([]expr{c.ints(0)}, 2*c.x.rank())
 	for i, axis := range axes {
@@ -140,7 +141,7 @@ func gatherGrad(c *call) expr {
 	rank, axis := c.x.rank(), c.x.axis(c.node.Int("axis"))
 	indices := c.in(1).original.cast(model.Int64).flatten()
 	count := indices.unary("Shape")
-	shape := c.concatInts(c.x.sizes(intRange(0, int(axis))...), count, c.x.sizes(intRange(int(axis)+1, rank)...))
+	shape := c.concatInts(c.x.sizes(op.Range(0, int(axis))...), count, c.x.sizes(op.Range(int(axis)+1, rank)...))
 	dy := c.dy.reshape(shape)
 	if c.Opset < scatterAddSince {
 		return dy.swapAxes(rank, int(axis), rank-1).matMul(indices.oneHot(c.x.sizes(axis))).swapAxes(rank, int(axis), rank-1)

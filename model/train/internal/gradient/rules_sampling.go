@@ -3,6 +3,7 @@ package gradient
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
 )
@@ -24,7 +25,7 @@ func resizeGrad(c *call) expr {
 	}
 	rank, axes := c.x.rank(), c.node.Ints("axes")
 	if len(axes) == 0 {
-		axes = intRange(0, rank)
+		axes = op.Range(0, rank)
 	}
 	slot, _ := c.node.InputSlot("scales")
 	sizesSlot, takesSizes := c.node.InputSlot("sizes")

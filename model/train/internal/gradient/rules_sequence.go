@@ -177,7 +177,7 @@ func splitToSequenceGrad(c *call) expr {
 		return c.dy.unary("ConcatFromSequence", joined...).reshapeLike(c.x)
 	}
 	// The specification and onnxruntime differ on when an item loses the axis, so each is reshaped to have it.
-	withAxis := c.concatInts(c.x.sizes(intRange(0, int(axis))...), c.ints(-1), c.x.sizes(intRange(int(axis)+1, rank)...))
+	withAxis := c.concatInts(c.x.sizes(op.Range(0, int(axis))...), c.ints(-1), c.x.sizes(op.Range(int(axis)+1, rank)...))
 	joined := func(from, to int64, padSide int) expr {
 		if from >= to {
 			return expr{}

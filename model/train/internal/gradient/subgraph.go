@@ -26,10 +26,8 @@ func valueInfo(name string, t model.Type) *onnxpb.ValueInfoProto {
 	return &onnxpb.ValueInfoProto{Name: &name, Type: t.Proto()}
 }
 
-func anyShape(elem model.Elem) model.Type { return model.Type{Kind: model.TensorKind, Elem: elem} }
-
 func sequenceOf(elem model.Elem) model.Type {
-	return model.Type{Kind: model.SequenceKind, Inner: new(anyShape(elem))}
+	return model.Type{Kind: model.SequenceKind, Inner: new(model.UnrankedTensorOf(elem))}
 }
 
 func (s *subgraph) input(t model.Type) expr {

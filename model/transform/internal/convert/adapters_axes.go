@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -180,7 +181,7 @@ func downgradeSoftmax(n *node) {
 		expandSoftmax(n)
 		return
 	}
-	perm, last := intRange(0, n.rank(x)), n.rank(x)-1
+	perm, last := op.Range(0, n.rank(x)), n.rank(x)-1
 	axis = n.normalizeAxis(axis, last+1)
 	perm[axis], perm[last] = last, axis
 	n.replaceWith(n.transpose(n.applyUnary(n.op, n.transpose(x, perm...), model.IntAttr("axis", last)), perm...))

@@ -3,6 +3,7 @@ package convert
 import (
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )
@@ -85,7 +86,7 @@ func (n *node) alignAt(axis int64) {
 	operandRank := n.rank(n.in(1))
 	if missing := n.rank(n.in(0)) - axis - operandRank; missing > 0 {
 		n.changesMeaning()
-		n.setInput(1, n.unsqueeze(n.in(1), intRange(operandRank, operandRank+missing)...))
+		n.setInput(1, n.unsqueeze(n.in(1), op.Range(operandRank, operandRank+missing)...))
 	}
 }
 

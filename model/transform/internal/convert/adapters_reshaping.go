@@ -33,7 +33,7 @@ func reshapingAdapters() []Adapter {
 func convertCRDToDCR(n *node) {
 	if n.text("mode") == "CRD" {
 		channels, area := n.staticDim(n.in(0), 1, "the number of channels"), n.int("blocksize")*n.int("blocksize")
-		order := intRange(0, min(channels, maxElements))
+		order := op.Range(0, min(channels, maxElements))
 		for i := range channels {
 			order[i] = i%(channels/area)*area + i/(channels/area)
 		}
@@ -103,7 +103,7 @@ func removeShapeRange(n *node) {
 // axes get their entries from rest, which has one entry for each list and axis.
 func (b *builder) extendToAllAxes(vector, rest string, axes []int64, rank, lists int64) string {
 	given := int64(len(axes))
-	picks := intRange(lists*given, lists*(given+rank))
+	picks := op.Range(lists*given, lists*(given+rank))
 	for i, axis := range b.normalizeAxes(axes, rank) {
 		for list := range lists {
 			picks[list*rank+axis] = list*given + int64(i)
@@ -139,7 +139,7 @@ func wrapByGather(n *node) {
 	n.changeReason = "has the mode wrap, which needs opset 19"
 	y, pads, axes := n.in(0), n.requireInts(1), n.requireInts(3)
 	if !n.hasInput(3) {
-		axes = intRange(0, int64(len(pads)/2))
+		axes = op.Range(0, int64(len(pads)/2))
 	}
 	if slices.ContainsFunc(pads, isNegative) {
 		n.refuse("has the mode wrap and negative pads, which needs opset 19")
@@ -165,7 +165,7 @@ func (b *builder) addInt(scalar string, number int64) string {
 func sliceByGather(n *node) {
 	y, starts, ends, axes := n.in(0), n.requireInts(1), n.requireInts(2), n.requireInts(3)
 	if !n.hasInput(3) {
-		axes = intRange(0, int64(len(starts)))
+		axes = op.Range(0, int64(len(starts)))
 	}
 	for i, step := range n.requireInts(4) {
 		if step == 1 {
@@ -181,7 +181,7 @@ func sliceByGather(n *node) {
 // progression returns a constant vector of evenly spaced numbers.
 func (b *builder) progression(first, step, count int64) string {
 	b.requireSmall(count)
-	numbers := intRange(0, count)
+	numbers := op.Range(0, count)
 	for i := range numbers {
 		numbers[i] = first + int64(i)*step
 	}

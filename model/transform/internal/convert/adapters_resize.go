@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -164,7 +165,7 @@ func removeResizeAxes(n *node) {
 		return
 	}
 	rank := n.rank(n.in(0))
-	if slices.Equal(n.normalizeAxes(axes, rank), intRange(0, rank)) {
+	if slices.Equal(n.normalizeAxes(axes, rank), op.Range(0, rank)) {
 		return
 	}
 	ones := slices.Repeat([]float64{1}, int(rank))

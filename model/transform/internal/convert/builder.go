@@ -191,12 +191,6 @@ func (b *builder) reduce(op, x string, axes ...int64) string {
 }
 
 // intRange returns from, from+1, …, to-1.
-func intRange(from, to int64) (numbers []int64) {
-	for i := from; i < to; i++ {
-		numbers = append(numbers, i)
-	}
-	return numbers
-}
 
 func (b *builder) requireSmall(count int64) {
 	if count > maxElements {

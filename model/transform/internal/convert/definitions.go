@@ -48,12 +48,12 @@ var standardDefinitions = map[string]rule{
 	"ReduceLogSum":    reduction("", "Log"),
 
 	"InstanceNormalization": unaryInFloat32(func(n *node, x string) string {
-		centered, _, variance := n.moments(x, intRange(2, n.rank(x)))
-		perChannel := func(slot int) string { return n.unsqueeze(n.cast(n.in(slot), n.elem(x)), intRange(1, n.rank(x)-1)...) }
+		centered, _, variance := n.moments(x, op.Range(2, n.rank(x)))
+		perChannel := func(slot int) string { return n.unsqueeze(n.cast(n.in(slot), n.elem(x)), op.Range(1, n.rank(x)-1)...) }
 		return n.apply("Add", n.apply("Mul", n.apply("Div", centered, n.deviation(variance)), perChannel(1)), perChannel(2))
 	}),
-	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, intRange(2, n.rank(x))...) }),
-	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, intRange(2, n.rank(x))...) }),
+	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, op.Range(2, n.rank(x))...) }),
+	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, op.Range(2, n.rank(x))...) }),
 	"Gemm":              defineGemm,
 
 	"SimplifiedLayerNormalization": func(n *node) {

@@ -71,7 +71,7 @@ func (n *node) outputDataType(s *opset.Schema, slot int) model.Type {
 	default:
 		elem = n.inferOutputTypes()[slot].Elem
 	}
-	return model.Type{Kind: model.TensorKind, Elem: elem}
+	return model.UnrankedTensorOf(elem)
 }
 
 // checkTypes replaces or refuses a node whose types the target opset does not allow. If possible, it also replaces a node that would

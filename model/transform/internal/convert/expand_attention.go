@@ -3,6 +3,7 @@ package convert
 import (
 	"math"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -43,7 +44,7 @@ func (n *node) kvHeadIndices() string {
 	if n.requireSmall(queries); queries == keys {
 		return ""
 	}
-	sources := intRange(0, queries)
+	sources := op.Range(0, queries)
 	for i := range sources {
 		sources[i] /= queries / keys
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/internal/patch"
 )
@@ -21,7 +22,7 @@ func dftByMatMul(n *node, signal string) string {
 	if axis = n.normalizeAxis(axis, rank); axis > rank-2 || n.flag("inverse") && n.flag("onesided") {
 		n.refuse("is a one-sided inverse or transforms the last axis, which older operators cannot express")
 	}
-	swap := intRange(0, rank)
+	swap := op.Range(0, rank)
 	swap[axis], swap[rank-2] = rank-2, axis
 	swapped := func(x string) string {
 		if slices.IsSorted(swap) {

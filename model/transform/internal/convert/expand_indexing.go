@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -60,7 +61,7 @@ func tensorScatter(n *node, cache string) string {
 	axis := n.normalizeAxis(n.int("axis"), rank)
 	positions := n.broadcastArange(update, axis, rank)
 	if n.hasInput(2) {
-		positions = n.apply("Add", positions, n.unsqueeze(n.in(2), intRange(1, rank)...))
+		positions = n.apply("Add", positions, n.unsqueeze(n.in(2), op.Range(1, rank)...))
 	}
 	if n.text("mode") == "circular" {
 		positions = n.apply("Mod", positions, n.dimSize(cache, axis))

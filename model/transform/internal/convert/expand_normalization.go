@@ -1,6 +1,9 @@
 package convert
 
-import "onnxtui/model"
+import (
+	"onnxtui/internal/base/op"
+	"onnxtui/model"
+)
 
 func normalizationExpansions() map[string]rule {
 	return map[string]rule{
@@ -28,7 +31,7 @@ func (n *node) normalizedAxes() []int64 {
 		axis -= n.rank(n.in(0))
 	}
 	n.requireSmall(-axis)
-	return intRange(axis, 0)
+	return op.Range(axis, 0)
 }
 
 // moments emits the mean and variance in the pattern that runtimes fuse back into a normalization.
@@ -82,14 +85,14 @@ func expandBatchNorm(n *node) {
 	parameter := func(slot int) string {
 		p := n.cast(n.in(slot), n.elem(x))
 		if operandRank := n.rank(n.in(slot)); operandRank < rank-1 {
-			return n.unsqueeze(p, intRange(operandRank, rank-1)...)
+			return n.unsqueeze(p, op.Range(operandRank, rank-1)...)
 		}
 		return p
 	}
 	centered, variance, running := n.apply("Sub", x, parameter(3)), parameter(4), []string(nil)
 	if n.flag("training_mode") {
 		var mean string
-		centered, mean, variance = n.moments(x, append([]int64{0}, intRange(2, rank)...))
+		centered, mean, variance = n.moments(x, append([]int64{0}, op.Range(2, rank)...))
 		for i, now := range []string{mean, variance} {
 			old, momentum := n.in(3+i), n.float("momentum")
 			blend := n.apply("Add", n.mulScalar(n.cast(old, n.elem(x)), momentum), n.mulScalar(n.reshape(now, -1), 1-momentum))

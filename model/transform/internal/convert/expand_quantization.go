@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -27,7 +28,7 @@ func (n *node) quantizationParameter(slot int) string {
 	}
 	rank := n.rank(n.in(0))
 	if after := rank - 1 - n.normalizeAxis(n.int("axis"), rank); after > 0 {
-		return n.unsqueeze(parameter, intRange(1, after+1)...)
+		return n.unsqueeze(parameter, op.Range(1, after+1)...)
 	}
 	return parameter
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -22,7 +23,7 @@ func affineGrid(n *node, theta string) string {
 		axes = n.staticDim(size, 0, "the number of its axes") - 2
 	}
 	column := func(i int64) string {
-		return n.unsqueeze(n.gather(theta, n.scalar(i), 2), intRange(1, 1+min(axes, 3))...)
+		return n.unsqueeze(n.gather(theta, n.scalar(i), 2), op.Range(1, 1+min(axes, 3))...)
 	}
 	grid := column(axes)
 	for axis := range min(axes, 3) {
@@ -34,7 +35,7 @@ func affineGrid(n *node, theta string) string {
 			divisor := n.apply("Max", last, n.scalarLike(last, 1))
 			coordinates = n.addScalar(n.apply("Div", offsets, divisor), 1)
 		}
-		grid = n.apply("Add", grid, n.apply("Mul", n.unsqueeze(coordinates, intRange(1, 1+axes-axis)...), column(axes-1-axis)))
+		grid = n.apply("Add", grid, n.apply("Mul", n.unsqueeze(coordinates, op.Range(1, 1+axes-axis)...), column(axes-1-axis)))
 	}
 	return grid
 }
@@ -71,7 +72,7 @@ func col2ImByConvTranspose(n *node, x string) string {
 	columns := n.apply("Reshape", x, n.concat(0, n.vector(-1, taps), blocks))
 	padded := n.addOp("ConvTranspose", []string{columns, n.typedConstant(n.elem(x), ones, append([]int64{taps, 1}, block...)...)},
 		model.IntsAttr("strides", strides...), model.IntsAttr("dilations", dilations...))
-	starts, spatial := n.vector(pads[:axes]...), n.vector(intRange(2, int64(2+axes))...)
+	starts, spatial := n.vector(pads[:axes]...), n.vector(op.Range(2, int64(2+axes))...)
 	// The Pad adds the pixels after the last block.
 	padded = n.apply("Pad", padded, n.vector(append(make([]int64, axes), strides...)...), "", spatial)
 	images := n.apply("Slice", padded, starts, n.apply("Add", starts, image), spatial)

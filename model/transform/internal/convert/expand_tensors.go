@@ -3,6 +3,7 @@ package convert
 import (
 	"math"
 
+	"onnxtui/internal/base/op"
 	"onnxtui/model"
 )
 
@@ -45,7 +46,7 @@ func expandByTile(n *node, x string) string {
 	case length == 0:
 		return x
 	case rank < length:
-		x = n.unsqueeze(x, intRange(0, length-rank)...)
+		x = n.unsqueeze(x, op.Range(0, length-rank)...)
 	case rank > length:
 		shape = n.concat(0, n.progression(1, 0, rank-length), shape)
 	}
@@ -83,7 +84,7 @@ func rangeByNonZero(n *node, start string) string {
 func centerCropPad(n *node, x string) string {
 	axes := n.ints("axes")
 	if len(axes) == 0 {
-		axes = intRange(0, n.rank(x))
+		axes = op.Range(0, n.rank(x))
 	}
 	growth := n.apply("Sub", n.cast(n.in(1), model.Int64), n.apply("Gather", n.shape(x), n.vector(axes...)))
 	before := n.apply("Div", growth, n.scalar(2))

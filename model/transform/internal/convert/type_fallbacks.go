@@ -56,7 +56,7 @@ func (n *node) widen(s *opset.Schema, slot int) bool {
 		types := n.dataTypes(n.inputs)
 		for i := range types {
 			if in, _ := s.Input(i); in.TypeName == p.TypeName {
-				types[i] = model.Type{Kind: model.TensorKind, Elem: wider}
+				types[i] = model.UnrankedTensorOf(wider)
 			}
 		}
 		if !p.Mixed && p.Types.Admits(types[slot]) && (s.Runs(n.target, types, nil) || !n.originalHasKernel()) {

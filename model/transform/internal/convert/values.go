@@ -40,7 +40,7 @@ func (b *builder) dataType(name string) model.Type {
 		return model.Type{}
 	}
 	if elem := b.strictTypes().Elem(v); elem != model.Undefined && b.original.Domain() == model.DefaultDomain {
-		return model.Type{Kind: model.TensorKind, Elem: elem}
+		return model.UnrankedTensorOf(elem)
 	}
 	t := b.strictTypes().Type(v)
 	if t.Elem == model.Undefined && t.Inner == nil {

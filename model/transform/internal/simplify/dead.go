@@ -5,6 +5,7 @@ import (
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/edit"
+	"onnxtui/model/internal/dim"
 	"onnxtui/model/internal/patch"
 )
 
@@ -56,7 +57,7 @@ func (s *state) takenBranch(node model.Node) *model.Graph {
 	if !isStandard || input(n, 0) == noValue {
 		return nil
 	}
-	condition, fixed := staticInts(s.types().Symbolic(input(n, 0)).Integers)
+	condition, fixed := dim.Ints(s.types().Symbolic(input(n, 0)).Integers)
 	if !fixed || len(condition) != 1 {
 		return nil
 	}

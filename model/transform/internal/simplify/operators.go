@@ -107,7 +107,7 @@ func matchNormalization(s *state, n op.Node) {
 		}
 	}
 	shape, _ := s.shape(x)
-	dims, fixed := staticInts(shape[axis:])
+	dims, fixed := dim.Ints(shape[axis:])
 	elem := s.types().Elem(x)
 	require(fixed && elem != model.Float64 && array.ShapeOf(dims).Len() <= maxConstantElements) // the operators compute in float32
 	s.replaceWithOp(n, operator, x, func(e *patch.Emitter) []string {

@@ -56,7 +56,7 @@ func (s *shapeSimplifier) simplify(n op.Node) bool {
 	if len(known.Integers) == 0 || slices.ContainsFunc(known.Integers, func(e dim.Expr) bool { return !e.Known() }) {
 		return s.makeTargetConstant(n)
 	}
-	if values, fixed := staticInts(known.Integers); fixed {
+	if values, fixed := dim.Ints(known.Integers); fixed {
 		return s.foldKnown(n, known.Shape, values)
 	}
 	key := contentKey(s.types().Elem(v), known.Shape, known.Integers)
@@ -84,7 +84,7 @@ func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64)
 		_, isConstant := constantTensor(input(n, slot))
 		isOfConstants = isOfConstants && (isConstant || input(n, slot) == noValue)
 	}
-	dims, _ := staticInts(shape)
+	dims, _ := dim.Ints(shape)
 	elem := s.types().Elem(output(n))
 	if isOfConstants && !op.ReadsOnlyShape(n.Node) || elem != model.Int64 && elem != model.Int32 && elem != model.Bool {
 		return false
@@ -113,7 +113,7 @@ func (s *shapeSimplifier) readFromShape(n op.Node, known dim.Value) bool {
 			return false
 		}
 	}
-	dims, _ := staticInts(known.Shape)
+	dims, _ := dim.Ints(known.Shape)
 	return s.rewrite(n, func(e *patch.Emitter) string {
 		return e.Op("Gather", output(at.shape).Name(), e.Constant(model.NewTensor(indexes, dims...)))
 	})
@@ -141,7 +141,7 @@ func (s *shapeSimplifier) rebuildAsConcat(n op.Node, known dim.Value) bool {
 	return s.rewrite(n, func(e *patch.Emitter) string {
 		names := make([]string, len(pieces))
 		for i, piece := range pieces {
-			if values, _ := staticInts(piece); sources[i] == noValue {
+			if values, _ := dim.Ints(piece); sources[i] == noValue {
 				names[i] = e.Ints(values...)
 			} else {
 				names[i] = sources[i].Name()

@@ -181,17 +181,6 @@ func (s *state) haveSameShape(a, b model.Value) bool {
 	return isFirstRanked && isSecondRanked && slices.EqualFunc(first, second, dim.Same)
 }
 
-// staticInts converts dimensions to integers, if all are static.
-func staticInts(list []dim.Expr) (numbers []int64, fixed bool) {
-	numbers = make([]int64, len(list))
-	for i, e := range list {
-		if numbers[i], fixed = e.Int(); !fixed {
-			return nil, false
-		}
-	}
-	return numbers, true
-}
-
 // rewrite replaces a node by what a rule emits for its first output.
 func (s *state) rewrite(n op.Node, rule func(*patch.Emitter) string) bool {
 	return s.patch.Rewrite(n.Node, opsetOf(n), func(e *patch.Emitter) []string { return []string{rule(e)} }) == nil
