@@ -101,7 +101,7 @@ func printProblems(cmd *cobra.Command, path string, problems []checker.Problem) 
 	for _, p := range problems {
 		out.line("")
 		out.line("  %-7s  %s  [%s]", p.Severity, p.Where(), p.Rule)
-		out.wrapped(cmd, 4, p.Message)
+		out.wrapped(4, p.Message)
 		if fixable = fixable || p.Fix.Safe; p.Fix.Command != nil {
 			out.line("    %s: %s", p.Fix.Label, command.OfFix(p.Fix))
 		}

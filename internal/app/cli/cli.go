@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
 	"onnxtui/internal/base/interrupt"
 )
 

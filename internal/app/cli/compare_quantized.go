@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spf13/cobra"
-
 	"onnxtui/internal/app/compare"
 	"onnxtui/internal/app/quantization"
 	"onnxtui/internal/base/display"
@@ -22,7 +20,7 @@ func (c compareResult) warningSuffix() string {
 	return fmt.Sprintf(", with a warning about %s.", display.Plural(len(warned), "quantized tensor"))
 }
 
-func (c compareResult) printQuantized(cmd *cobra.Command, out printer) {
+func (c compareResult) printQuantized(out printer) {
 	shown := c.quantized
 	if !c.all {
 		shown = shown[:min(len(shown), shownQuantized)]
@@ -36,7 +34,7 @@ func (c compareResult) printQuantized(cmd *cobra.Command, out printer) {
 	}
 	out.line("")
 	out.line("Quantized tensors, the most suspect first (%d of %s)", len(shown), display.Count(len(c.quantized)))
-	out.table("", rows)
+	out.wideTable(rows, len(rows[0])-1)
 	var warnings [][]string
 	affected := map[model.Value]int{}
 	for _, t := range c.quantized {
@@ -48,7 +46,7 @@ func (c compareResult) printQuantized(cmd *cobra.Command, out printer) {
 			text += fmt.Sprintf(" That probably corrupts %s.", display.Plural(affected[t.Value], "later tensor"))
 		}
 		if t.Warning != "" && (c.all || t.Culprit == model.Value{}) {
-			warnings = append(warnings, paragraph(cmd, out, text)...)
+			warnings = append(warnings, out.paragraph(text)...)
 		}
 	}
 	out.section("Warnings", warnings)

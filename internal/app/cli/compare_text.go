@@ -32,7 +32,7 @@ func (c compareResult) print(cmd *cobra.Command) error {
 	c.printOutputs(out)
 	c.printPlot(out, drawsASCII(cmd))
 	if c.Cause != nil {
-		out.section("Cause", paragraph(cmd, out, c.Cause.Message+"."))
+		out.section("Cause", out.paragraph(c.Cause.Message+"."))
 	}
 	if c.all {
 		out.titledTable([]string{"Values", "IN A", "ERROR", "ADDED", "MAX ABS"}, mapSlice(c.Values, func(p compare.Pair) []string {
@@ -43,8 +43,8 @@ func (c compareResult) print(cmd *cobra.Command) error {
 		}))
 	}
 	c.printErrorSources(out)
-	c.printQuantized(cmd, out)
-	printNotes(cmd, out, c.Notes)
+	c.printQuantized(out)
+	out.notes(c.Notes)
 	return out.Flush()
 }
 
@@ -100,7 +100,7 @@ func (out printer) titledTable(header []string, rows [][]string) {
 		row[0] = "  " + row[0]
 	}
 	out.line("")
-	out.table("", append([][]string{header}, rows...))
+	out.wideTable(append([][]string{header}, rows...), 0)
 }
 
 // printOutputs lists the outputs. If there are many, it lists those with the largest error.

@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"os"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
 
 	"onnxtui/internal/base/display"
@@ -22,44 +23,20 @@ import (
 type printer struct {
 	*bufio.Writer
 	escape func(string) string
+	width  int // of the terminal, or 0 in a pipe
 }
 
 func newPrinter(cmd *cobra.Command) printer {
-	return printer{bufio.NewWriter(cmd.OutOrStdout()), escaper(cmd)}
+	out := printer{Writer: bufio.NewWriter(cmd.OutOrStdout()), escape: escaper(cmd)}
+	if file, isFile := cmd.OutOrStdout().(*os.File); isFile {
+		out.width, _, _ = term.GetSize(file.Fd())
+	}
+	return out
 }
 
 // line prints one line. Flush reports any write error.
 func (out printer) line(format string, args ...any) {
 	_, _ = out.WriteString(strings.TrimRight(out.escape(fmt.Sprintf(format, args...)), " ") + "\n")
-}
-
-// table prints rows with aligned columns. A very long cell does not widen its column.
-func (out printer) table(indent string, rows [][]string) {
-	const maxWidth = 72
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = out.escape(cell)
-			if width := ansi.StringWidth(row[i]); width <= maxWidth {
-				widths[i] = max(widths[i], width)
-			}
-		}
-	}
-	for _, row := range rows {
-		var text strings.Builder
-		for i, cell := range row {
-			text.WriteString(cell + strings.Repeat(" ", 2+max(widths[i]-ansi.StringWidth(cell), 0)))
-		}
-		out.line("%s%s", indent, text.String())
-	}
-}
-
-func (out printer) section(title string, rows [][]string) {
-	if len(rows) > 0 {
-		out.line("")
-		out.line("%s", title)
-		out.table("  ", rows)
-	}
 }
 
 // printJSON writes one line of JSON, and escapes every character that could control a terminal.

@@ -38,12 +38,12 @@ func printRun(cmd *cobra.Command, path string, run runResult) error {
 	printProfile(out, run.Timings)
 	notes := run.notes
 	if run.NonFinite != nil {
-		out.section("Cause", paragraph(cmd, out, run.NonFinite.Message+"."))
+		out.section("Cause", out.paragraph(run.NonFinite.Message+"."))
 	}
 	if run.MayBlameInputs(run.inputSet) {
 		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
 	}
-	printNotes(cmd, out, notes)
+	out.notes(notes)
 	if run.Failure != nil {
 		out.line("")
 	}
@@ -108,7 +108,7 @@ func (out printer) valueTable(title string, values []runner.Value, shorten func(
 		rows[len(rows)-1][0] = "  " + strings.TrimPrefix(rows[len(rows)-1][0], "  ")
 	}
 	out.line("")
-	out.table("", append([][]string{header}, rows...))
+	out.wideTable(append([][]string{header}, rows...), 0)
 }
 
 // printPredictions shows a classifier's top classes, and the elements of small outputs.

@@ -58,7 +58,7 @@ func (f *saveFlags) save(cmd *cobra.Command, m *model.Model, path string, done .
 	out := newPrinter(cmd)
 	for _, message := range done {
 		text := strings.TrimLeft(message, " ")
-		out.wrapped(cmd, len(message)-len(text), text)
+		out.wrapped(len(message)-len(text), text)
 	}
 	out.line("Saved %s (%s)", path, display.Bytes(saved.Size))
 	for _, location := range saved.DataFiles {

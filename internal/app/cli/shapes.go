@@ -62,7 +62,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 			}
 		}
 	}
-	out.table("", rows)
+	out.wideTable(rows, 2)
 	out.line("")
 	peak := profile.PeakOf(types)
 	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)

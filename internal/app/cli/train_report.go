@@ -27,7 +27,7 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 	}
 	out.line("Training %s of %s", display.Plural(len(t.Setup.Parameters), "weight"), path)
 	out.table("  ", append(rows, []string{"data", s.DescribeSplit()}, []string{"run", length}))
-	printNotes(cmd, out, t.Notes)
+	out.notes(t.Notes)
 	out.line("")
 	_ = out.Flush() // a closed stdout must not stop the training
 }

@@ -55,7 +55,7 @@ func printWeights(cmd *cobra.Command, tensors []summary.Weight, results []stats.
 		rows = append(rows, row)
 	}
 	out := newPrinter(cmd)
-	out.table("", rows)
+	out.wideTable(rows, 0)
 	return out.Flush()
 }
 
