@@ -30,7 +30,8 @@ func (r *root) titleBar() text.Line {
 	}
 	details := []text.Line{
 		text.Muted(display.Truncate(summary.Producer(m), 40)), text.Newf(themes.Muted, "IR %d", m.Header().IRVersion), nil,
-		text.Muted(display.Short(s.Summary.Parameters) + " params"), text.Muted(display.Bytes(s.Summary.Bytes)),
+		text.Muted(display.Short(s.Summary.Parameters) + ui.IfElse(s.Summary.Parameters == 1, " param", " params")),
+		text.Muted(display.Bytes(s.Summary.Bytes)),
 	}
 	if version, ok := m.Opsets().Version(model.DefaultDomain); ok {
 		details[2] = text.Newf(themes.Muted, "opset %d", version)

@@ -64,10 +64,12 @@ func (r *root) open(path string, options codec.LoadOptions, failed func(error)) 
 			return func() { failed(err) }
 		}
 		show, discarded := r.prepareNewDocument(d), r.journal.Discard()
-		found := document.FindRecoveries(d)
+		isEditedElsewhere, found := document.HasLockedJournal(d), document.FindRecoveries(d)
 		return func() {
 			show()
 			r.failIf(discarded)
+			r.warn(ui.If(isEditedElsewhere, "Another onnxtui process has unsaved edits to this file. "+
+				"If its connection has dropped, end that process and open the file again to recover them."))
 			if !options.Salvage {
 				r.offerRecovery(found)
 			}

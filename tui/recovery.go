@@ -38,7 +38,7 @@ func (r *root) offerRecovery(found []document.Recovery) {
 	first, next := found[0], func() { r.offerRecovery(found[1:]) }
 	message := fmt.Sprintf("%s from %s did not get saved:", display.Plural(len(first.Summaries), "edit"), first.Time.Format("Jan 2 15:04"))
 	if first.Changed {
-		message = "The file has changed since these edits. It was exported again, or a save was just finishing.\n\n" + message
+		message = "The file has changed since these edits were made, so it may already contain some of them.\n\n" + message
 	}
 	r.askUnexpected("Recover edits?", message+"\n• "+strings.Join(first.Summaries[:min(len(first.Summaries), 50)], "\n• "),
 		ui.Bind("enter", "recover", "Apply the edits again", func() { r.restore(found) }),

@@ -37,6 +37,25 @@ func TestNoSaveOverwritesTheModelWithASubmodel(t *testing.T) {
 	p.press("enter").run("save").sees("mlp_ts.part.onnx")
 }
 
+func TestASaveProposesANewNameForRoundedOrSimplifiedModels(t *testing.T) {
+	openFixture(t, "mlp_ts.onnx").run("precision set Float16").press("enter ctrl+s").sees("mlp_ts.float16.onnx", "rounded to float16")
+	const noOps = "input x f32[2]; a = Identity x; b = Identity a; y = Neg b; output y f32[2]"
+	path := Write(t, "m.onnx", Must(codec.Marshal(Sketch(noOps))))
+	newUser(t, Options{Path: path}, 100, 30).run("graph simplify").press("enter ctrl+s").
+		sees("m.simplified.onnx", "Simplifying left 1 of its 3 nodes")
+}
+
+func TestOpeningAFileMentionsTheUnsavedEditsOfARunningProcess(t *testing.T) {
+	const warning = "Another onnxtui process has unsaved edits"
+	path := Copy(t, "mlp_ts.onnx")
+	first := newUser(t, Options{Path: path}, 100, 30)
+	newUser(t, Options{Path: path}, 100, 30).doesNotSee(warning)
+	first.run("meta set a b")
+	newUser(t, Options{Path: path}, 100, 30).sees(warning).doesNotSee("Recover edits?")
+	first.journal.Release()
+	newUser(t, Options{Path: path}, 100, 30).sees("Recover edits?").doesNotSee(warning)
+}
+
 func TestChangingTheLossKeepsItsPrediction(t *testing.T) {
 	p := openSketch(t, "input x f32[2]; a = Relu x; y = Neg a; output y f32[2]").run("loss add mse output=a").
 		goToPane("Training").press("L enter")
@@ -95,8 +114,8 @@ func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
 	const sketch = "input x f32[64]; weight w f32[64]; a = Neg x; b = Abs a; c = Relu b; y = Add c w; output y f32[64]"
 	for left, commands := range map[string][]string{
 		"1 of its 4 nodes":          {"output add a", "output delete y", "graph prune"},
-		"0 of its 64 stored values": {"node connect @3 1 c", "fix"},
-		"1 of its 64 stored values": {"weight set w 0 shape=1"},
+		"0 of its 64 stored elements": {"node connect @3 1 c", "fix"},
+		"1 of its 64 stored elements": {"weight set w 0 shape=1"},
 	} {
 		path := Write(t, "m.onnx", Must(codec.Marshal(Sketch(sketch))))
 		whole, p := Read(path), newUser(t, Options{Path: path}, 140, 40)

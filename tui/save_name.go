@@ -36,10 +36,29 @@ func suggestedPath(d document.Document) (path, reason string) {
 		stem = strings.TrimSuffix(stem, ".train")
 		return stem + ".inference" + extension, "The training nodes were removed. Use a new name to keep the training model."
 	}
-	if left := describeRemainder(summary.Of(d.Saved()), summary.Of(d.Model())); left != "" {
+	if elem := narrowedTo(unsaved); elem != "" {
+		return stem + "." + elem + extension, "The weights were rounded to " + elem + ". Use a new name to keep the original weights."
+	}
+	switch left := describeRemainder(summary.Of(d.Saved()), summary.Of(d.Model())); {
+	case left == "":
+		return d.Path(), ""
+	case document.HasCommand(unsaved, "graph simplify"):
+		return stem + ".simplified" + extension, "Simplifying left " + left + ". Use a new name to keep the original model."
+	default:
 		return stem + ".part" + extension, "The model has only " + left + " left. Use a new name to keep the whole model."
 	}
-	return d.Path(), ""
+}
+
+// narrowedTo returns the 16-bit type to which one of the steps converted the model, or "". Converting back does not restore the weights.
+func narrowedTo(steps []document.Step) string {
+	for _, step := range steps {
+		for _, l := range step.Lines {
+			if l.Command.Name == "precision set" && !strings.EqualFold(l.Args[0], "float32") {
+				return strings.ToLower(l.Args[0])
+			}
+		}
+	}
+	return ""
 }
 
 func hasTraining(m *model.Model) bool {
@@ -47,14 +66,14 @@ func hasTraining(m *model.Model) bool {
 	return imported
 }
 
-// describeRemainder says how much is left of a model that has lost more than half of its nodes or stored values. Otherwise it returns "".
+// describeRemainder says how much is left of a model that has lost more than half of its nodes or stored elements, or else "".
 func describeRemainder(before, after summary.Summary) string {
 	if was, now := before.Nodes+before.NestedNodes, after.Nodes+after.NestedNodes; now < was-now {
 		return fmt.Sprintf("%s of its %s", display.Count(now), display.Plural(was, "node"))
 	}
 	values := func(s summary.Summary) float64 { return float64(s.Parameters) + float64(s.OtherValues) }
 	if was, now := values(before), values(after); now < was-now {
-		return fmt.Sprintf("%s of its %s stored values", display.ShortFloat(now), display.ShortFloat(was))
+		return fmt.Sprintf("%s of its %s stored elements", display.ShortFloat(now), display.ShortFloat(was))
 	}
 	return ""
 }

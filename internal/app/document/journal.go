@@ -86,11 +86,13 @@ func journalLocation(path string) (folder, prefix string, err error) {
 	return filepath.Join(state, "onnxtui", "recovery"), fmt.Sprintf("%x-", sum[:12]), err
 }
 
+var errLocked = errors.New("another onnxtui process has the journal")
+
 // lockJournal locks a journal's folder. It fails if another process holds the lock.
 func lockJournal(folder string) (*Journal, error) {
 	lock := flock.New(filepath.Join(folder, lockName))
 	if locked, err := lock.TryLock(); !locked {
-		return nil, cmp.Or(err, errors.New("another copy of onnxtui has the journal"))
+		return nil, cmp.Or(err, errLocked)
 	}
 	return &Journal{folder, lock, map[*byte]string{}, map[*model.Model]string{}}, nil
 }

@@ -3,6 +3,7 @@ package document
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,9 +32,8 @@ type Recovery struct {
 	loaded   map[string]*model.Model // by the name of its folder
 }
 
-// FindRecoveries returns the journals that other processes left for d's file, the newest first. It skips journals of a later format, and
-// does not change them.
-func FindRecoveries(d Document) (found []Recovery) {
+// journalRecords returns the paths of all journal records for d's file.
+func journalRecords(d Document) (paths []string) {
 	all, prefix, err := journalLocation(d.path)
 	if d.path == "" || err != nil {
 		return nil
@@ -41,8 +41,31 @@ func FindRecoveries(d Document) (found []Recovery) {
 	entries, _ := os.ReadDir(all) // if the folder is missing, there are no journals
 	for _, e := range entries {
 		path := filepath.Join(all, e.Name(), recordName)
+		if _, err := os.Stat(path); err == nil && strings.HasPrefix(e.Name(), prefix) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// HasLockedJournal reports whether a running process has unsaved edits to d's file. That process may belong to a dropped connection that
+// the SSH server has not closed yet. Call it before [FindRecoveries], which locks the journals that it returns.
+func HasLockedJournal(d Document) bool {
+	return slices.ContainsFunc(journalRecords(d), func(path string) bool {
+		j, err := lockJournal(filepath.Dir(path))
+		if err == nil {
+			j.Release()
+		}
+		return errors.Is(err, errLocked)
+	})
+}
+
+// FindRecoveries returns the journals that other processes left for d's file, the newest first. It skips journals of a later format, and
+// does not change them.
+func FindRecoveries(d Document) (found []Recovery) {
+	for _, path := range journalRecords(d) {
 		info, err := os.Stat(path)
-		if err != nil || !strings.HasPrefix(e.Name(), prefix) {
+		if err != nil {
 			continue
 		}
 		r := Recovery{Time: info.ModTime()}
