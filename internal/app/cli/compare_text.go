@@ -138,9 +138,9 @@ func verdictOf(p compare.Pair) string {
 
 // printErrorSources lists the nodes that add the most error. It omits rounding errors, and errors far below the largest.
 func (c compareResult) printErrorSources(out printer) {
-	const rounding, negligible = 1e-5, 1e-3
+	const negligible = 1e-3
 	worst := c.Worst(shownErrorSources)
-	if len(worst) == 0 || c.Agree && worst[0].Added < rounding {
+	if len(worst) == 0 || c.Agree && worst[0].Added < compare.RoundingError {
 		return
 	}
 	least := negligible * min(worst[0].Added, 1)

@@ -113,6 +113,9 @@ func (r *Report) AllOutputs() []Pair {
 	return all
 }
 
+// RoundingError is the added error below which a node of models that agree is not worth naming.
+const RoundingError = 1e-5
+
 // Worst returns the pairs whose nodes add error, the most first.
 func (r *Report) Worst(limit int) []Pair {
 	worst := slices.DeleteFunc(slices.Clone(r.Values), func(p Pair) bool { return p.Added == 0 })

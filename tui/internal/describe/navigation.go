@@ -31,9 +31,19 @@ func Producers(p ui.Place) []ui.Place {
 		}
 	}
 	if len(computed) == 0 {
-		return slices.Compact(constants)
+		return withoutRepeats(constants)
 	}
-	return slices.Compact(computed)
+	return withoutRepeats(computed)
+}
+
+// withoutRepeats keeps the first occurrence of each place.
+func withoutRepeats(places []ui.Place) []ui.Place {
+	seen := map[ui.Place]bool{}
+	return slices.DeleteFunc(places, func(p ui.Place) bool {
+		isRepeat := seen[p]
+		seen[p] = true
+		return isRepeat
+	})
 }
 
 func consumersOf(p ui.Place) (places []ui.Place) {
@@ -42,7 +52,7 @@ func consumersOf(p ui.Place) (places []ui.Place) {
 			places = append(places, Consumers(v)...)
 		}
 	}
-	return places
+	return withoutRepeats(places)
 }
 
 // jumpAction returns an action that jumps to one of the places, or says that there is none.

@@ -228,6 +228,6 @@ func Progress(task ui.Task, barWidth int) text.Line {
 	if task.Total <= 0 {
 		return stage
 	}
-	share := text.Newf(themes.Muted, " %3d%%", 100*task.Done/task.Total)
-	return text.Join(stage, text.Space(1), text.ProgressBar(task.Done, task.Total, barWidth), share)
+	percent := text.Newf(themes.Muted, " %3d%%", 100*task.Done/task.Total)
+	return text.Join(stage, text.Space(1), text.ProgressBar(task.Done, task.Total, barWidth), percent)
 }

@@ -14,19 +14,19 @@ import (
 // SummaryDiff writes a model's node and byte counts before and after an edit, and the types and operators whose counts changed.
 func (p Page) SummaryDiff(before, after summary.Summary) {
 	const labelWidth, width = 24, 11
-	row := func(label text.Line, was, is int64, format func(int64) string) {
+	row := func(label text.Line, oldAmount, newAmount int64, format func(int64) string) {
 		var change text.Line
-		if is < was {
-			change = text.New(themes.Good, "-"+format(was-is))
-		} else if is > was {
-			change = text.New(themes.Warning, "+"+format(is-was))
+		if newAmount < oldAmount {
+			change = text.New(themes.Good, "-"+format(oldAmount-newAmount))
+		} else if newAmount > oldAmount {
+			change = text.New(themes.Warning, "+"+format(newAmount-oldAmount))
 		}
-		oldCell, newCell := text.Muted(format(was)), text.New(themes.Number, format(is))
+		oldCell, newCell := text.Muted(format(oldAmount)), text.New(themes.Number, format(newAmount))
 		p.Add(text.Join(label.Fit(labelWidth), oldCell.AlignRight(width), newCell.AlignRight(width), change.AlignRight(width)))
 	}
-	changed := func(was, is []summary.Share, role func(string) themes.Role, format func(int64) string) {
+	changed := func(oldAmounts, newAmounts []summary.Share, role func(string) themes.Role, format func(int64) string) {
 		amounts := map[string][2]int64{}
-		for side, shares := range [][]summary.Share{was, is} {
+		for side, shares := range [][]summary.Share{oldAmounts, newAmounts} {
 			for _, s := range shares {
 				both := amounts[s.Name]
 				both[side] += s.Amount

@@ -121,8 +121,8 @@ func finiteRange(sample []float64) (low, high float64, ok bool) {
 func histogram(sample []float64, low, high float64, bins int) []float64 {
 	counts := make([]float64, bins)
 	for _, v := range sample {
-		if share := (v/2 - low/2) / (high/2 - low/2); share >= 0 && share <= 1 {
-			counts[min(int(share*float64(bins)), bins-1)]++
+		if fraction := (v/2 - low/2) / (high/2 - low/2); fraction >= 0 && fraction <= 1 {
+			counts[min(int(fraction*float64(bins)), bins-1)]++
 		}
 	}
 	return counts

@@ -80,7 +80,8 @@ func (p *FilePicker) enter(path string) {
 			p.folder, p.entries, p.list = folder, entries, widget.List{OnChoose: p.choose, NoMatch: "Press enter to open this as a path."}
 			p.input.Set("")
 			match := func(i int, f widget.Filter) bool { return f.Matches(entries[i].name) }
-			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: match}, at)
+			name := func(i int) string { return entries[i].name }
+			p.list.SetRows(widget.Rows{Len: len(entries), Draw: p.draw, Match: match, Name: name}, at)
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
@@ -46,15 +47,25 @@ func (a *TextArea) insert(s string) error {
 			display.Bytes(maxTextAreaBytes), display.Plural(maxTextAreaLines, "line"))
 	}
 	if !a.escaped && slices.ContainsFunc(strings.Split(s, "\n"), needsEscapes) {
-		if a.escaped = true; strings.Contains(a.editor.Value(), `\`) {
-			a.editor.SetValue(escapeLines(a.editor.Value()))
-		}
+		a.escapeText()
 	}
 	if a.escaped {
 		s = escapeLines(s)
 	}
 	a.editor.InsertString(s)
 	return nil
+}
+
+// escapeText switches the editor to escapes, and keeps the cursor on its character.
+func (a *TextArea) escapeText() {
+	a.escaped = true
+	value, line := a.editor.Value(), a.editor.Line()
+	beforeCursor := string([]rune(strings.Split(value, "\n")[line])[:a.editor.Column()])
+	a.editor.SetValue(escapeLines(value))
+	for a.editor.Line() > line {
+		a.editor.CursorUp()
+	}
+	a.editor.SetCursorColumn(utf8.RuneCountInString(escapeLines(beforeCursor)))
 }
 
 func escapeLines(s string) string {

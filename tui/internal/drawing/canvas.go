@@ -32,7 +32,7 @@ type cell struct {
 	directions  uint8
 	highlighted uint8 // a subset of directions
 	hasText     bool  // text covers the cell
-	net         int32
+	net         int32 // see [layout.RoutedEdge]
 }
 
 // A canvas holds the edges in the viewport, and the text that is drawn over them.
@@ -131,21 +131,21 @@ func (c *canvas) lines() []text.Line {
 
 func (c *canvas) appendEdges(l text.Line, y, from, to int) text.Line {
 	for row := c.cells[y*c.width:][from:to]; len(row) > 0; {
-		run := 1
-		for run < len(row) && row[run].directions == row[0].directions && row[run].highlighted == row[0].highlighted {
-			run++
+		length := 1
+		for length < len(row) && row[length].directions == row[0].directions && row[length].highlighted == row[0].highlighted {
+			length++
 		}
 		switch {
 		case row[0].highlighted != 0:
 			bold, thin := row[0].highlighted, row[0].directions&^row[0].highlighted
 			glyph := cmp.Or(mixedGlyphs[[2]uint8{bold, thin}], boldGlyphs[row[0].directions])
-			l = append(l, text.Repeat(themes.Accent, glyph, run)...)
+			l = append(l, text.Repeat(themes.Accent, glyph, length)...)
 		case row[0].directions != 0:
-			l = append(l, text.Repeat(themes.Muted, thinGlyphs[row[0].directions], run)...)
+			l = append(l, text.Repeat(themes.Muted, thinGlyphs[row[0].directions], length)...)
 		default:
-			l = append(l, text.Space(run)...)
+			l = append(l, text.Space(length)...)
 		}
-		row = row[run:]
+		row = row[length:]
 	}
 	return l
 }

@@ -1,6 +1,8 @@
 package finder
 
 import (
+	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,7 +25,7 @@ type filter struct {
 	structure      func(model.Node) bool
 	attributeTerms []string
 
-	isWholeOp bool // op ends with the full name of an operator of the model, so op:Relu must not match LeakyRelu
+	operators map[string]bool // the model's operators that op matches
 }
 
 // contentTests holds the "is:" terms that test the values of the last run. The infinity of an attention mask is intended, so it does not
@@ -86,9 +88,6 @@ func (f *filter) cost(s *shard, r record, state *ui.State) int {
 	if !f.accepts(&e, state) {
 		return noMatch
 	}
-	if f.op != "" && !strings.EqualFold(e.at.Node.OpType(), f.op) {
-		total += 500
-	}
 	if f.hasContent != nil && e.kind == nodeKind {
 		total += 100 // a weight or an input with a NaN comes before the nodes that the NaN reaches
 	}
@@ -97,22 +96,29 @@ func (f *filter) cost(s *shard, r record, state *ui.State) int {
 
 // accepts tests the terms that need the model or the last run.
 func (f *filter) accepts(e *entry, s *ui.State) bool {
-	return (f.op == "" || f.hasOp(e)) &&
+	return (f.op == "" || f.operators[e.at.Node.OpType()]) &&
 		(f.hasContent == nil || f.hasContentAt(e, s)) &&
 		(f.elem == "" || hasElem(e, s, f.elem)) &&
 		(f.pattern == nil || f.pattern.MatchString(e.text)) &&
 		(f.structure == nil || f.hasStructure(e))
 }
 
-// hasOp reports whether a node matches the "op:" term, which may be a comma-separated list, as in commands.
-func (f *filter) hasOp(e *entry) bool {
-	for op := range strings.SplitSeq(f.op, ",") {
-		if op != "" && strings.Contains(e.lowerCase, op) && strings.Contains(strings.ToLower(e.at.Node.OpType()), op) &&
-			(!f.isWholeOp || len(op) == len(e.at.Node.OpType())) {
-			return true
+// matchOperators returns the operators that an "op:" term matches. Each of its comma-separated items is an operator's full name, a glob, or
+// else a part of a name. So op:Relu does not match LeakyRelu if the model has both.
+func matchOperators(term string, operators map[string]bool) map[string]bool {
+	names, matched := slices.Collect(maps.Keys(operators)), map[string]bool{}
+	for item := range strings.SplitSeq(term, ",") {
+		isFullName := slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, item) })
+		if item != "" && !isFullName && !strings.ContainsAny(item, "*?") {
+			item = "*" + item + "*"
+		}
+		for _, name := range names {
+			if isMatch, _ := path.Match(item, strings.ToLower(name)); isMatch { // an invalid glob matches nothing
+				matched[name] = true
+			}
 		}
 	}
-	return false
+	return matched
 }
 
 func (f *filter) hasStructure(e *entry) bool {

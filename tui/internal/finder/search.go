@@ -49,10 +49,7 @@ func (idx *index) prepare(ctx context.Context, typed string, s *ui.State) (f fil
 	case <-ctx.Done():
 		return f, false, ctx.Err()
 	}
-	ops := strings.Split(f.op, ",")
-	for op := range idx.operators {
-		f.isWholeOp = f.isWholeOp || strings.EqualFold(op, ops[len(ops)-1])
-	}
+	f.operators = matchOperators(f.op, idx.operators)
 	return f, true, err
 }
 

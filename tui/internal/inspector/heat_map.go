@@ -9,7 +9,7 @@ import (
 	"onnxtui/tui/internal/text"
 )
 
-// viewHeatMap draws the current slice with two values per cell. It enlarges a small slice, and samples a large one at even intervals.
+// viewHeatMap draws the current slice with two elements per cell. It enlarges a small slice, and samples a large one at even intervals.
 func (in *inspector) viewHeatMap(width, height int) []text.Line {
 	allRows, allColumns := in.size()
 	at := in.flatIndex

@@ -1,4 +1,4 @@
-// Package inspector shows one tensor: its statistics, a heat map and its values.
+// Package inspector shows one tensor: its statistics, a heat map and a grid of its elements.
 package inspector
 
 import (
@@ -68,7 +68,7 @@ func (in *inspector) Actions() []ui.Action {
 		label := ui.IfElse(in.stats.NaN > 0, "next NaN", "next Inf")
 		actions = append(actions, ui.Bind("n", label, "Go to the next NaN, or else infinity", in.findNonFinite))
 	}
-	if in.tab != statisticsTab && in.hasValues() {
+	if in.tab != statisticsTab && in.hasElements() {
 		actions = slices.Concat(actions, in.sliceActions(), in.gridActions())
 	}
 	actions = append(actions, ui.Bind("e", "export", "Write the tensor to a .npy file", in.export))
@@ -78,7 +78,7 @@ func (in *inspector) Actions() []ui.Action {
 	}).Or("q")))
 }
 
-func (in *inspector) hasValues() bool { return in.tensor.Len() > 0 && slices.Min(in.dims) > 0 }
+func (in *inspector) hasElements() bool { return in.tensor.Len() > 0 && slices.Min(in.dims) > 0 }
 
 func (in *inspector) HandleInput(tea.Msg) {}
 
@@ -96,7 +96,7 @@ func (in *inspector) View(width, height int) ui.Layer {
 	switch {
 	case in.tab == statisticsTab:
 		body = in.viewStatistics(inner, rows)
-	case !in.hasValues():
+	case !in.hasElements():
 		body = []text.Line{text.Muted("This tensor is empty.")}
 	case in.tab == heatTab:
 		body = in.viewHeatMap(inner, rows)

@@ -1,6 +1,6 @@
 // Package outline groups a graph's nodes by the modules that they were exported from, and collapses or expands those groups.
 //
-// A group is a run of consecutive nodes, so a module that is called twice gives two groups, and collapsing a group never creates a cycle.
+// A group is a range of consecutive nodes, so a module that is called twice gives two groups, and collapsing a group never creates a cycle.
 package outline
 
 import (

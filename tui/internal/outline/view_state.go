@@ -14,7 +14,7 @@ type ViewState struct {
 	ByModule       bool // if false, all groups are expanded
 	HideShapeNodes bool
 
-	// ForDrawing omits constants and the heading rows of expanded groups, and puts graph inputs and outputs beside their nodes.
+	// ForDrawing omits constants and the header rows of expanded groups, and puts graph inputs and outputs beside their nodes.
 	ForDrawing bool
 
 	expanded    map[string]bool

@@ -9,9 +9,9 @@ import (
 )
 
 // BeforeEdit returns the model as it was before an edit. Edits are counted from 1.
-func BeforeEdit(s *ui.State, step int) *ui.Reference {
-	title := "the model before the edit `" + s.Document.Steps()[step-1].Lines[0].Command.Name + "`"
-	return &ui.Reference{Title: title, Model: s.Document.At(step - 1).Model()}
+func BeforeEdit(s *ui.State, edit int) *ui.Reference {
+	title := "the model before the edit `" + s.Document.Steps()[edit-1].Lines[0].Command.Name + "`"
+	return &ui.Reference{Title: title, Model: s.Document.At(edit - 1).Model()}
 }
 
 // ChooseReference asks what to compare the model's values with.

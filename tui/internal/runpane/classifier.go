@@ -77,11 +77,11 @@ func viewClasses(run *ui.Run, width int) (lines []text.Line) {
 	areProbabilities := total <= 1.01 && !slices.ContainsFunc(classes, func(c runner.Class) bool { return c.Score < 0 })
 	barWidth := min(width-nameWidth-22, 60)
 	for i, c := range classes {
-		share, score := c.Score, fmt.Sprintf("%.1f%%", 100*c.Score)
+		fraction, score := c.Score, fmt.Sprintf("%.1f%%", 100*c.Score)
 		if !areProbabilities {
-			share, score = math.Exp(c.Score-classes[0].Score), display.Approx(c.Score)
+			fraction, score = math.Exp(c.Score-classes[0].Score), display.Approx(c.Score)
 		}
-		label, bar := text.Plain(name(c)), text.ProgressBar(int64(math.Round(share*float64(barWidth))), int64(barWidth), barWidth)
+		label, bar := text.Plain(name(c)), text.ProgressBar(int64(math.Round(fraction*float64(barWidth))), int64(barWidth), barWidth)
 		if i == 0 {
 			label = label.Bold()
 		}

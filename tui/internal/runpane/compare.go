@@ -38,6 +38,8 @@ func compareTable(s tableSource) *table {
 	}
 	if cause != nil && cause.Node != (model.Node{}) {
 		t.cause = ui.AtNode(cause.Node)
+	} else if worst := s.Comparison.Worst(1); s.Comparison.Agree && len(worst) > 0 && worst[0].Added >= compare.RoundingError {
+		t.mostError, t.cause = &worst[0], ui.AtNode(worst[0].Node())
 	}
 	of := func(amount func(*compare.Pair) float64) func(*row) float64 {
 		return func(r *row) float64 { return amount(r.pair) }

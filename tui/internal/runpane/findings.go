@@ -31,12 +31,12 @@ type finding struct {
 
 const topClasses = "Top classes"
 
-func (s finding) listsClasses() bool { return strings.HasPrefix(s.message, topClasses) }
+func (f finding) listsClasses() bool { return strings.HasPrefix(f.message, topClasses) }
 
-func (s finding) lines(width, maxLines int) []text.Line {
-	icon := text.Icon(s.role).Bold()
-	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[s.role]
-	message := strings.Join(strings.Fields(display.Truncate(s.message, 8000)), " ")
+func (f finding) lines(width, maxLines int) []text.Line {
+	icon := text.Icon(f.role).Bold()
+	role := map[themes.Role]themes.Role{themes.Muted: themes.Muted}[f.role]
+	message := strings.Join(strings.Fields(display.Truncate(f.message, 8000)), " ")
 	lines := text.WrapLimit(role, strings.ReplaceAll(message, "?.", "?"), width-2, maxLines)
 	for i := range lines {
 		lines[i], icon = text.Join(icon.Fit(2), lines[i]), nil
@@ -66,7 +66,7 @@ func (p *pane) findings() (findings []finding) {
 	case ui.ValuesView:
 		return append(findings, valuesFindings(s)...)
 	case ui.CompareView:
-		return append(findings, compareFindings(run)...)
+		return append(findings, compareFindings(run, p.table.mostError)...)
 	case ui.QuantizationView:
 		return append(findings, quantizationFindings(run)...)
 	}
@@ -75,49 +75,49 @@ func (p *pane) findings() (findings []finding) {
 
 func valuesFindings(s *ui.State) (findings []finding) {
 	r := s.Run.Recording
-	say := func(role themes.Role, format string, args ...any) {
+	add := func(role themes.Role, format string, args ...any) {
 		findings = append(findings, finding{role, fmt.Sprintf(format, args...)})
 	}
 	if r.Failure != nil {
-		say(themes.Error, "%s.", runner.FailureMessage(r.Failure))
+		add(themes.Error, "%s.", runner.FailureMessage(r.Failure))
 	}
 	if hasUnsupportedOperator(r) {
-		say(themes.Accent, "Press o to run the model on your own onnxruntime, which may support what the built-in engine lacks.")
+		add(themes.Accent, "Press o to run the model on your own onnxruntime, which may support what the built-in engine lacks.")
 	}
 	switch {
 	case r.IsOnlyMasked():
-		say(themes.Good, "The outputs are finite, except for a mask: %s.", r.NonFinite.Message)
+		add(themes.Good, "The outputs are finite, except for a mask: %s.", r.NonFinite.Message)
 	case r.NonFinite != nil:
-		say(themes.Error, "%s.", r.CauseMessage())
+		add(themes.Error, "%s.", r.CauseMessage())
 	case r.InternalNonFinite != nil:
-		say(themes.Warning, "%s.", r.InternalNonFiniteMessage())
+		add(themes.Warning, "%s.", r.InternalNonFiniteMessage())
 	case r.Failure == nil:
-		say(themes.Good, "The model ran, and no output holds NaN or an infinity.")
+		add(themes.Good, "The model ran, and no output holds NaN or an infinity.")
 	}
 	findings = append(findings, float32Hint(s)...)
 	isCheckerError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
 	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckerError) {
-		say(themes.Muted, "The generated inputs may be the cause. Press e to give real ones.")
+		add(themes.Muted, "The generated inputs may be the cause. Press e to give real ones.")
 	}
 	if len(r.Overflows) == 1 {
-		say(themes.Warning, "%s.", r.Overflows[0].Message())
+		add(themes.Warning, "%s.", r.Overflows[0].Message())
 	} else if len(r.Overflows) > 1 {
 		count := display.Plural(len(r.Overflows), "value")
-		say(themes.Warning, "%s would overflow float16. The first is %q.", count, r.Overflows[0].Value.Name())
+		add(themes.Warning, "%s would overflow float16. The first is %q.", count, r.Overflows[0].Value.Name())
 	}
-	for _, answer := range r.Predictions {
+	for _, prediction := range r.Predictions {
 		var classes []string
-		for _, c := range answer.Classes {
+		for _, c := range prediction.Classes {
 			name := strings.TrimSpace(fmt.Sprintf("#%d %s", c.Index, display.Truncate(c.Label, 30)))
 			classes = append(classes, fmt.Sprintf("%s (%.3g)", name, c.Score))
 		}
-		say(themes.Accent, topClasses+"%s: %s", ui.If(len(r.Outputs) > 1, " in "+answer.Output), strings.Join(classes, ", "))
+		add(themes.Accent, topClasses+"%s: %s", ui.If(len(r.Outputs) > 1, " in "+prediction.Output), strings.Join(classes, ", "))
 	}
 	if len(s.Document.History()) > 0 && s.Run.Reference == nil && r.Failure == nil && r.NonFinite == nil {
-		say(themes.Muted, "Press c to compare the values with those before the last edit.")
+		add(themes.Muted, "Press c to compare the values with those before the last edit.")
 	}
 	for _, note := range slices.Concat(r.Notes, r.Inputs.Notes) {
-		say(themes.Muted, "%s", note)
+		add(themes.Muted, "%s", note)
 	}
 	return findings
 }
@@ -155,7 +155,7 @@ func (p *pane) profileFindings() (findings []finding) {
 	return findings
 }
 
-func compareFindings(run *ui.Run) (findings []finding) {
+func compareFindings(run *ui.Run, mostError *compare.Pair) (findings []finding) {
 	c := run.Comparison
 	switch {
 	case run.Reference == nil:
@@ -176,6 +176,9 @@ func compareFindings(run *ui.Run) (findings []finding) {
 	headline.message += ui.If(worst > 0 && !math.IsInf(worst, 0), ", with an error of "+compare.Percent(worst)) + "."
 	if c.Cause != nil {
 		headline.message += " " + c.Cause.Message + "."
+	} else if mostError != nil {
+		label := runner.Label(mostError.Node(), nil)
+		headline.message += " " + label + " adds the most error: " + compare.Percent(mostError.Added) + "."
 	}
 	findings = append(findings, headline)
 	paired := fmt.Sprintf("%s of %s have a counterpart in the reference. Tolerance: %s, where a is the reference's value.",

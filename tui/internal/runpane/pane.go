@@ -49,7 +49,7 @@ func New(app ui.App) ui.Pane {
 	return p
 }
 
-// view returns the view to show. Before the first run, the static profile replaces the values.
+// currentTab returns the view to show. Before the first run, the static profile replaces the values.
 func (p *pane) currentTab() ui.RunView {
 	run := &p.app.State().Run
 	if run.View == ui.ValuesView && run.Recording == nil {
@@ -93,7 +93,7 @@ func (p *pane) Refresh() {
 		p.syncSelection()
 	case key.view == ui.ProfileView && key.profile == nil && key.types == nil:
 		p.setTable(key, &table{empty: "Computing the costs…"})
-	case s.Summary.Nodes < backgroundTableNodes:
+	case s.Summary.Nodes+s.Summary.NestedNodes < backgroundTableNodes:
 		p.setTable(key, tableSource{&run, key}.build())
 	case isNew:
 		p.app.Background(func(context.Context) func() {

@@ -45,7 +45,7 @@ func profileTable(s tableSource) *table {
 	for i := range t.rows {
 		t.plot.points = append(t.plot.points, point{i, max(zeroIfNaN(plotted.sortValue(&t.rows[i])), 0)})
 	}
-	t.columns = slices.Insert(t.columns, 1, shareColumn(plotted, plotted.sortValue(&row{group: &group{cost: p.Total}})))
+	t.columns = slices.Insert(t.columns, 1, percentColumn(plotted, plotted.sortValue(&row{group: &group{cost: p.Total}})))
 	if groups := groupNodes(p, s.key.grouping); groups != nil {
 		t.rows = groups
 	}
@@ -89,8 +89,8 @@ func costColumns(p *profile.Profile, hasRun bool) (columns []column) {
 	return columns
 }
 
-// shareColumn shows another column's value as a percentage of the model's total.
-func shareColumn(of column, total float64) column {
+// percentColumn shows another column's value as a percentage of the model's total.
+func percentColumn(of column, total float64) column {
 	const barWidth = 6
 	return column{name: "share", width: barWidth + 7, displayOrder: of.displayOrder, alignLeft: true, cell: func(r *row) text.Line {
 		amount := of.sortValue(r)

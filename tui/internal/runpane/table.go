@@ -60,6 +60,8 @@ type table struct {
 
 	// cause is the place that the messages above the table blame, if any.
 	cause ui.Place
+	// mostError is the pair whose node adds the most error, if the models agree and that error is more than rounding.
+	mostError *compare.Pair
 }
 
 // A row is a node, one of its values, or a group of nodes. Its place is in the model that ran.

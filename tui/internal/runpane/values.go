@@ -167,28 +167,28 @@ func valueColumns(s tableSource, shapeWidth int) []column {
 	}
 }
 
-// minOrMax returns a value's maximum, or its minimum if side is -1. NaN counts as an infinity on that side.
-func minOrMax(v *recording.Value, side int) float64 {
+// minOrMax returns a value's maximum, or its minimum if sign is -1. NaN counts as an infinity of that sign.
+func minOrMax(v *recording.Value, sign int) float64 {
 	switch positiveInf := v.Inf - v.NegativeInf; {
-	case v.NaN > 0, side > 0 && positiveInf > 0, side < 0 && v.NegativeInf > 0:
-		return math.Inf(side)
+	case v.NaN > 0, sign > 0 && positiveInf > 0, sign < 0 && v.NegativeInf > 0:
+		return math.Inf(sign)
 	case v.Count == 0 && v.Inf > 0:
-		return math.Inf(-side)
+		return math.Inf(-sign)
 	case v.Count == 0:
 		return math.NaN()
-	case side > 0:
+	case sign > 0:
 		return v.Max
 	}
 	return v.Min
 }
 
-func minOrMaxCell(v *recording.Value, side int) text.Line {
+func minOrMaxCell(v *recording.Value, sign int) text.Line {
 	low, high := describe.MinMax(v)
-	exact := ui.IfElse(side > 0, high, low)
-	switch amount := minOrMax(v, side); {
+	exact := ui.IfElse(sign > 0, high, low)
+	switch amount := minOrMax(v, sign); {
 	case v.NaN > 0 && v.Count == 0:
 		return text.New(themes.Error, "NaN")
-	case v.NaN > 0 && side < 0: // the other column still has a number
+	case v.NaN > 0 && sign < 0: // the other column still has a number
 		return text.New(themes.Error, display.Percent(float64(v.NaN), float64(v.NaN+v.Count+v.Inf))+" NaN")
 	case v.NaN > 0 && v.Inf == v.NegativeInf:
 		return text.New(themes.Number, exact)
@@ -202,7 +202,7 @@ func minOrMaxCell(v *recording.Value, side int) text.Line {
 	switch {
 	case v.IsMask || !v.IsFinite() && !v.IsBroken():
 		return text.Muted(exact)
-	case math.IsInf(minOrMax(v, side), 0):
+	case math.IsInf(minOrMax(v, sign), 0):
 		return text.New(themes.Error, exact)
 	}
 	return text.New(themes.Number, exact)

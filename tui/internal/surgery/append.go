@@ -30,7 +30,7 @@ func openAppendForm(app ui.App, path string, other *model.Model) {
 	var fields []dialog.Field
 	sources := make([]*dialog.Choice, len(inputs))
 	for i, index := range guessConnections(outputs, inputs) {
-		sources[i] = &dialog.Choice{Options: append(slices.Clip(names), "the caller"), Index: index}
+		sources[i] = &dialog.Choice{Options: append(slices.Clip(names), "a new model input"), Index: index}
 		hint := fmt.Sprintf("What feeds the second model's input, which takes %s.", inputs[i].Type)
 		fields = append(fields, dialog.Field{Label: inputs[i].Name + " ←", Hint: hint, Control: sources[i]})
 	}

@@ -103,6 +103,8 @@ func bind(app ui.App, in model.Value) {
 		switch path := dialog.CleanPath(file.Value()); {
 		case (path == "") == (values.Value() == ""):
 			return dialog.Plan{}, errors.New("give either the values or a file")
+		case path != "" && shape.Value() != "":
+			return dialog.Plan{}, errors.New("a file has its own shape; leave the shape empty")
 		case path != "":
 			options = append(options, command.Option{Key: "file", Value: path})
 		case shape.Value() != "":

@@ -45,12 +45,20 @@ func editNode(app ui.App, n model.Node) {
 		set, valueErr := valueChanges()
 		lines, err := nodeChanges(n, attributes, inputs)
 		lines, err = append(set, lines...), cmp.Or(valueErr, err)
-		if name.Value() != n.Name() { // rename the node first, because the command may find it by an output's name
+		// A command finds the node by its name or by an output's name, so the renames that change those names come last.
+		var valueRenames []command.Line
+		for i := 0; err == nil && i < len(outputNames); i++ {
+			if v, newName := outputs[i], outputNames[i].Value(); newName != v.Name() && isRedefinition(n, v) {
+				slot := strconv.Itoa(slices.Index(n.Outputs(), v.Name()))
+				lines = append(lines, command.ForNode("node output", n, []string{slot, newName}))
+			} else {
+				valueRenames, err = appendRename(valueRenames, v, newName)
+			}
+		}
+		if name.Value() != n.Name() {
 			lines = append(lines, command.ForNode("node rename", n, []string{name.Value()}))
 		}
-		for i := 0; err == nil && i < len(outputNames); i++ {
-			lines, err = appendOutputRename(lines, n, outputs[i], outputNames[i].Value())
-		}
+		lines = append(lines, valueRenames...)
 		if err != nil {
 			return dialog.Plan{}, err
 		}
@@ -62,13 +70,10 @@ func editNode(app ui.App, n model.Node) {
 	form.Open(app, 0)
 }
 
-// appendOutputRename renames an output of n. If the name is defined more than once and n is not the first definition, only n's output is
-// renamed.
-func appendOutputRename(lines []command.Line, n model.Node, v model.Value, name string) ([]command.Line, error) {
-	if first, _, _ := v.Producer(); name == v.Name() || first == n && !v.IsInput() && !v.IsWeight() {
-		return appendRename(lines, v, name)
-	}
-	return append(lines, command.ForNode("node output", n, []string{strconv.Itoa(slices.Index(n.Outputs(), v.Name())), name})), nil
+// isRedefinition reports whether n's output v is already defined by an input, a weight or another node.
+func isRedefinition(n model.Node, v model.Value) bool {
+	first, _, _ := v.Producer()
+	return first != n || v.IsInput() || v.IsWeight()
 }
 
 func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField) (lines []command.Line, err error) {
@@ -97,14 +102,14 @@ func nodeChanges(n model.Node, attributes []attributeField, inputs []*valueField
 
 // checkAddressing rejects a command that names a node by index after a command that may reorder the nodes.
 func checkAddressing(lines []command.Line) error {
-	moved := false
+	mayHaveMoved := false
 	for _, l := range lines {
 		namesGraph := slices.ContainsFunc(l.Options, func(o command.Option) bool { return o.Key == "graph" })
 		isPositional := strings.HasPrefix(l.Args[0], "@") || namesGraph
-		if moved && isPositional {
+		if mayHaveMoved && isPositional {
 			return errors.New("this node is identified only by its index, which a new input may change; edit one input at a time")
 		}
-		moved = moved || l.Command.Name == "node connect"
+		mayHaveMoved = mayHaveMoved || l.Command.Name == "node connect"
 	}
 	return nil
 }

@@ -37,9 +37,9 @@ func Replace(app ui.App, op string) {
 		return fields
 	}
 	form.Plan = func() (dialog.Plan, error) {
-		now, opErr := operator.schema()
-		if now != schema {
-			schema, attributes, inputs = now, attributeFields(now, nil), extraInputFields(app, form, now)
+		typed, opErr := operator.schema()
+		if typed != schema {
+			schema, attributes, inputs = typed, attributeFields(typed, nil), extraInputFields(app, form, typed)
 		}
 		set, _, err := attributeChanges(attributes)
 		for _, in := range inputs {
@@ -142,7 +142,7 @@ func (f *operatorField) options() []command.Option {
 	return []command.Option{{Key: "op", Value: schema.Name()}, {Key: "domain", Value: schema.Domain()}}
 }
 
-// Expand opens the form that decomposes the marked nodes, or the nodes that match a query, into simpler operators.
+// Expand opens the form that expands the marked nodes, or the nodes that match a query, into simpler operators.
 func Expand(app ui.App) {
 	selection := newSelectionField(app, "")
 	form := &dialog.Form{Title: "Expand nodes", SubmitLabel: "preview", Fields: dialog.FixedFields(selection.field())}

@@ -85,8 +85,12 @@ func dimFields(fields []dialog.Field, in model.Value) ([]dialog.Field, func() ([
 				return nil, err
 			}
 			for _, other := range inputs {
-				if other.Name == in.Name() || others.Index == 0 && axis < len(other.Type.Shape) && other.Type.Shape[axis] == shape[axis] {
-					lines = append(lines, command.New("dim set", []string{other.Name, strconv.Itoa(axis), input.Value()}))
+				for otherAxis, d := range other.Type.Shape {
+					// A name is the same dimension on any axis. Equal sizes on different axes are usually a coincidence.
+					isSame := d == shape[axis] && (otherAxis == axis || d.Name() != "" && other.Name != in.Name())
+					if isSame && (other.Name == in.Name() || others.Index == 0) {
+						lines = append(lines, command.New("dim set", []string{other.Name, strconv.Itoa(otherAxis), input.Value()}))
+					}
 				}
 			}
 		}

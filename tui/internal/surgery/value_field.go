@@ -40,7 +40,7 @@ func (f *valueField) choose() {
 	for owner, nested := f.graph.Owner(); nested; owner, nested = owner.Graph().Owner() {
 		values = slices.AppendSeq(values, owner.Graph().Values())
 	}
-	dialog.Choose(f.app, "Value for "+f.label, widget.Rows{
+	dialog.Choose(f.app, "Choose a value"+ui.If(strings.HasPrefix(f.label, "input"), " for "+f.label), widget.Rows{
 		Len: len(values), Match: func(i int, filter widget.Filter) bool { return filter.Matches(values[i].Name()) },
 		Draw: func(i, width int) text.Line {
 			t := describe.FitType(describe.Type(f.app.State(), values[i]), width/2)

@@ -14,10 +14,10 @@ import (
 	"onnxtui/tui/internal/dialog"
 )
 
-// tensorText formats a tensor's values for `weight set`, if they are few and in memory.
+// tensorText formats a tensor's elements for `weight set`, if they are few and in memory.
 func tensorText(t model.Tensor) (string, bool) {
-	const maxValues = 64
-	if !isSettable(t) || !t.InMemory() || t.Len() > maxValues || t.Elem().IsComplex() {
+	const maxElements = 64
+	if !isSettable(t) || !t.InMemory() || t.Len() > maxElements || t.Elem().IsComplex() {
 		return "", false
 	}
 	indexes := make([]int64, max(t.Len(), 0))
