@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"math"
 	"slices"
 
 	"onnxtui/model"
@@ -49,10 +48,11 @@ func readElements(t model.Tensor) []element {
 	}
 	values, _ := t.Ints(maxTrackedElements)
 	for _, n := range values {
-		if n < 0 && t.Elem().IsUnsigned() {
-			n = math.MaxInt64
+		e := intElement(dim.Const(n))
+		if n < 0 && t.Elem().IsUnsigned() { // too large for int64
+			e = element{}
 		}
-		elements = append(elements, intElement(dim.Const(n)))
+		elements = append(elements, e)
 	}
 	return elements
 }

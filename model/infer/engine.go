@@ -112,7 +112,11 @@ func (e *engine) bindInitializersAndInputs(f *frame, g *model.Graph, arguments [
 }
 
 func (e *engine) bindInputs(f *frame, g *model.Graph, arguments []*value) {
-	isMain := g == g.Model().Graph()
+	// Only the model's inputs are assumed not to be empty. A loop-carried value often starts empty.
+	isMain, minimum := g == g.Model().Graph(), int64(0)
+	if isMain {
+		minimum = 1
+	}
 	for i, in := range g.DeclaredInputs() {
 		v, ok := g.Value(in.Name)
 		if !ok {
@@ -132,7 +136,7 @@ func (e *engine) bindInputs(f *frame, g *model.Graph, arguments []*value) {
 		case hasDefault && (e.options.Strict || !hasDynamicDims(declared)):
 			continue
 		}
-		if declared = e.assignAnonymousDims(declared, 1); isMain && !v.IsWeight() {
+		if declared = e.assignAnonymousDims(declared, minimum); isMain && !v.IsWeight() {
 			e.labelUnnamedDims(in, declared)
 			if e.options.tracer != nil {
 				declared = e.options.tracer.input(in.Type, declared)

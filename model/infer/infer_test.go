@@ -126,3 +126,17 @@ func TestNoNodeTripsARule(t *testing.T) {
 		}
 	})
 }
+
+func TestAFloatRangeSubtractsInItsOwnType(t *testing.T) {
+	m := Sketch("weight start f32[] 0.1; weight limit f32[] 1.1; weight delta f32[] 0.5; y = Range start limit delta")
+	Equal(t, typeOfY(infer.Run(m)), "f32[2]")
+}
+
+func TestAUint64BeyondInt64IsUnknown(t *testing.T) {
+	b := model.NewBuilder("g", 18)
+	b.Input("x", model.TensorOf(model.Float32))
+	b.Constant(model.NewTensor([]uint64{7, 1 << 63}, 2)).Cast(model.Int64).As("y")
+	m := Must(b.Output("y", model.UnrankedTensorOf(model.Int64)).Build())
+	y, _ := m.Graph().Value("y")
+	Equal(t, infer.Run(m).Elements(y), []string{"7", "?"})
+}

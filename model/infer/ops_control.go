@@ -130,9 +130,11 @@ func loop(c *call) {
 	}
 	for i := range carried {
 		// A loop-carried value may start as an optional, and be the optional's content in later iterations.
-		unwrapped := invariant[i].kind != next[i].kind
+		if invariant[i].kind == model.OptionalKind && next[i].kind != model.OptionalKind && next[i].kind != model.UnknownKind {
+			invariant[i] = invariant[i].inner.orUnknown()
+		}
 		c.outputs[i] = joinSameType(invariant[i], next[i])
-		if (unwrapped || dim.LessThan(zero, trips)) && next[i].kind != model.UnknownKind {
+		if dim.LessThan(zero, trips) && next[i].kind != model.UnknownKind {
 			c.outputs[i] = next[i].withoutData()
 		}
 	}

@@ -74,7 +74,12 @@ func inferRange(c *call) {
 	}
 	start, limit, delta := operand(0), operand(1), operand(2)
 	if start.isFloat && limit.isFloat && delta.isFloat {
-		c.setShape(0, floatElement(max(math.Ceil((limit.float-start.float)/delta.float), 0)).integer())
+		// onnx and onnxruntime subtract in the element type, and divide in float64.
+		span := limit.float - start.float
+		if c.out(0).elem == model.Float32 {
+			span = float64(float32(span))
+		}
+		c.setShape(0, floatElement(max(math.Ceil(span/delta.float), 0)).integer())
 		return
 	}
 	span, step := dim.Sub(limit.integer(), start.integer()), delta.integer()

@@ -26,3 +26,23 @@ func TestStrictTrustsOnlyTheInputsDeclarations(t *testing.T) {
 		Equal(t, [2]string{typeOfY(infer.Run(m)), typeOfY(Must(infer.Options{Strict: true}.Run(t.Context(), m)))}, want)
 	}
 }
+
+func TestALoopCarriedValueMayBeEmpty(t *testing.T) {
+	m := Sketch("input x f32[1]; input n i64[]; weight none f32[0]; weight zero i64[] 0; graph g {; input i; input go; input s; " +
+		"size = Size s; empty = Equal size zero; t = Concat s x axis=0; output go; output t; output empty; };" +
+		"last,y = Loop n _ none body=@g")
+	empty, _ := m.Graph().Node(0).Subgraphs()[0].Value("empty")
+	Equal(t, Must(infer.Options{Strict: true}.Run(t.Context(), m)).Elements(empty), []string{"?"})
+}
+
+func TestALoopThatMayNotRunMayReturnItsUnknownInput(t *testing.T) {
+	m := Sketch("input x f32[3]; input n i64[]; u = acme.Op x; graph g {; input i; input go; input s; " +
+		"t = Neg x; output go; output t; }; y = Loop n _ u body=@g")
+	Equal(t, typeOfY(Must(infer.Options{Strict: true}.Run(t.Context(), m))), "f32[...]")
+}
+
+func TestALoopThatMayNotRunMayReturnItsOptionalInput(t *testing.T) {
+	m := Sketch("input x f32[3]; input z f32[5]; input n i64[]; o = Optional z; graph g {; input i; input go; input s; " +
+		"t = Neg x; output go; output t; }; y = Loop n _ o body=@g")
+	Equal(t, typeOfY(Must(infer.Options{Strict: true}.Run(t.Context(), m))), "f32[...]")
+}
