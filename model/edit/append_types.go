@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"onnxtui/model"
 	"onnxtui/model/infer"
@@ -38,9 +39,17 @@ func (merger *modelMerger) matchTypes() error {
 				name, dims[name])
 		}
 	}
+	// A name is stale if the merged model would give it another meaning, and so is an expression over such a name.
+	isStale := func(name string) bool {
+		if d, isMapped := dims[name]; isMapped {
+			return d.Name() != name
+		}
+		return ours[name]
+	}
 	for name := range theirs {
 		_, isMapped := dims[name]
-		if !isMapped && (ours[name] || slices.ContainsFunc(identifierPattern.FindAllString(name, -1), changedIn(dims))) {
+		isExpression := strings.ContainsAny(name, "+-*/%(")
+		if !isMapped && (isStale(name) || isExpression && slices.ContainsFunc(identifierPattern.FindAllString(name, -1), isStale)) {
 			dims[name] = model.Dim{}
 		}
 	}
@@ -49,13 +58,6 @@ func (merger *modelMerger) matchTypes() error {
 }
 
 var identifierPattern = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-
-func changedIn(dims map[string]model.Dim) func(string) bool {
-	return func(name string) bool {
-		d, isMapped := dims[name]
-		return isMapped && d.Name() != name
-	}
-}
 
 func typeConflictError(c Connection, outputType, inputType model.Type) error {
 	advice := "change one with `dim set` or `node add`"

@@ -15,25 +15,30 @@ type dimFixer struct {
 	source inputAxis // the input axis from which the dimension is read at run time
 	fixes  map[model.Use]dimtrace.Fix
 
-	// inPlace maps each constant list seen so far to its new values, or to nil if its consumers need different values.
-	inPlace map[*onnxpb.TensorProto][]int64
+	// inPlace holds the new tensor of each constant list, or nil if the list's consumers need different values.
+	inPlace tensorReplacements
 
 	nodeWriter // collects the nodes of the current graph
 }
 
 // applyFixes applies fixes that were found on a snapshot that differs from m only in the dimensions of its inputs.
 func applyFixes(m *model.Model, source inputAxis, fixes []dimtrace.Fix) *model.Model {
-	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, inPlace: map[*onnxpb.TensorProto][]int64{}}
+	f := &dimFixer{source: source, fixes: map[model.Use]dimtrace.Fix{}, inPlace: tensorReplacements{}}
 	f.namer = m.Namer()
 	for _, fix := range fixes {
 		f.fixes[model.Use{Node: fix.Node.Graph().In(m).Node(fix.Node.Index()), Slot: fix.Slot}] = fix
 	}
-	return changeTensors(changeAll(m, f.changeGraph), func(t *onnxpb.TensorProto) *onnxpb.TensorProto {
-		if list := f.inPlace[t]; list != nil {
-			t = raw.WithoutData(t)
-			t.RawData, _ = binary.Append(nil, binary.LittleEndian, list) // integers always encode
+	var overwritten []model.Use
+	for use, fix := range f.fixes {
+		if v, _ := use.Node.Input(use.Slot); f.changeInPlace(v, fix) {
+			overwritten = append(overwritten, use)
 		}
-		return t
+	}
+	for _, use := range overwritten {
+		delete(f.fixes, use)
+	}
+	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
+		return anyOf(f.inPlace.replace(g, p), f.changeGraph(g, p))
 	})
 }
 
@@ -41,8 +46,7 @@ func (f *dimFixer) changeGraph(g *model.Graph, p *onnxpb.GraphProto) bool {
 	f.graph, f.nodes = g, nil
 	for i, node := range p.GetNode() {
 		for slot := range node.GetInput() {
-			fix, wanted := f.fixes[model.Use{Node: g.Node(i), Slot: slot}]
-			if v, _ := g.Node(i).Input(slot); wanted && !f.changeInPlace(v, fix) {
+			if fix, wanted := f.fixes[model.Use{Node: g.Node(i), Slot: slot}]; wanted {
 				node = raw.Shallow(node)
 				node.Input = raw.Replace(node.GetInput(), slot, f.newInput(node.GetInput(), fix))
 			}
@@ -74,16 +78,17 @@ func (f *dimFixer) changeInPlace(v model.Value, fix dimtrace.Fix) bool {
 	if !stored || list == nil || fix.Kind != dimtrace.Replace || v.IsOutput() || v.IsInput() {
 		return false
 	}
-	if _, seen := f.inPlace[raw.Of(t)]; !seen {
+	at := positionOf(v, t)
+	if _, seen := f.inPlace[at]; !seen {
 		disagrees := func(use model.Use) bool {
 			return f.fixes[use].Kind != fix.Kind || !slices.Equal(f.fixes[use].List, fix.List)
 		}
-		if slices.ContainsFunc(v.Uses(), disagrees) {
-			list = nil
+		if f.inPlace[at] = nil; !slices.ContainsFunc(v.Uses(), disagrees) {
+			f.inPlace[at] = raw.WithoutData(raw.Of(t))
+			f.inPlace[at].RawData, _ = binary.Append(nil, binary.LittleEndian, list) // integers always encode
 		}
-		f.inPlace[raw.Of(t)] = list
 	}
-	return f.inPlace[raw.Of(t)] != nil
+	return f.inPlace[at] != nil
 }
 
 // newInput adds the nodes that give what a fix asks for, and returns the name of the result.

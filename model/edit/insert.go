@@ -9,13 +9,22 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// checkNotShadowed returns an error if name is shadowed in a subgraph that consumes v. In that subgraph, name would refer to the wrong
-// value.
+// checkNotShadowed returns an error if name is shadowed in a subgraph that consumes or returns v. In that subgraph, name would refer to
+// the wrong value.
 func checkNotShadowed(v model.Value, name string) error {
 	outer, _ := v.Graph().Value(name)
+	doesNotReturn := func(g *model.Graph) bool {
+		return !isVisibleIn(g, v) || !slices.ContainsFunc(g.Outputs(), func(out model.Port) bool { return out.Name == v.Name() })
+	}
 	for _, use := range v.Uses() {
-		if inner, hidden := use.Node.Graph().Value(name); hidden && inner != outer {
-			return fmt.Errorf("graph %s reads %q, and has a %q of its own; rename that first", use.Node.Graph().Path(), v.Name(), name)
+		graphs := []*model.Graph{use.Node.Graph()}
+		if use.Slot < 0 {
+			graphs = slices.DeleteFunc(use.Node.Subgraphs(), doesNotReturn)
+		}
+		for _, g := range graphs {
+			if inner, isDefined := g.Value(name); isDefined && inner != outer {
+				return fmt.Errorf("graph %s reads %q, and has a %q of its own; rename that first", g.Path(), v.Name(), name)
+			}
 		}
 	}
 	return nil

@@ -114,11 +114,12 @@ func PruneOpsets(m *model.Model) *model.Model {
 
 // ShareOpsets copies the model's imports into each function that uses a domain without importing it.
 func ShareOpsets(m *model.Model) *model.Model {
-	functions, own := raw.Of(m).Root.GetFunctions(), m.Functions()
+	functions, own, shared := raw.Of(m).Root.GetFunctions(), m.Functions(), slices.Clone(raw.Of(m).Root.GetOpsetImport())
+	slices.Reverse(shared) // the last import of a domain applies
 	if !changeEach(&functions, func(i int, f *onnxpb.FunctionProto) *onnxpb.FunctionProto {
 		for g := range own[i].Body().Graphs() {
 			for n := range g.Nodes() {
-				shared, isDomain := raw.Of(m).Root.GetOpsetImport(), importOf(n.Domain())
+				isDomain := importOf(n.Domain())
 				if at := slices.IndexFunc(shared, isDomain); at >= 0 && !slices.ContainsFunc(f.GetOpsetImport(), isDomain) {
 					f = raw.Shallow(f)
 					f.OpsetImport = append(f.OpsetImport, raw.Shallow(shared[at]))

@@ -27,6 +27,33 @@ func Stored(v model.Value) (model.Tensor, bool) {
 	return model.Tensor{}, false
 }
 
+// A tensorPosition locates a stored tensor. The TensorProto alone does not, because several values may share it.
+type tensorPosition struct {
+	graph  *model.Graph
+	node   int // the index of the Constant node, or -1 for an initializer
+	tensor *onnxpb.TensorProto
+}
+
+// positionOf returns the position of t, which is the [Stored] tensor of v.
+func positionOf(v model.Value, t model.Tensor) tensorPosition {
+	if n, _, _ := v.Producer(); !v.IsWeight() {
+		return tensorPosition{v.Graph(), n.Index(), raw.Of(t)}
+	}
+	return tensorPosition{v.Graph(), -1, raw.Of(t)}
+}
+
+// tensorReplacements holds new tensors for one snapshot. A nil tensor replaces nothing.
+type tensorReplacements map[tensorPosition]*onnxpb.TensorProto
+
+func (r tensorReplacements) replace(g *model.Graph, p *onnxpb.GraphProto) bool {
+	node := -1
+	change := tensorChange(func(t *onnxpb.TensorProto) *onnxpb.TensorProto { return cmp.Or(r[tensorPosition{g, node, t}], t) })
+	return anyOf(change.each(&p.Initializer), changeEach(&p.Node, func(i int, n *onnxpb.NodeProto) *onnxpb.NodeProto {
+		node = i
+		return change.node(i, n)
+	}))
+}
+
 // A Weight holds a new shape and new data for a value's initializer or Constant node. The
 // data is in the layout of raw_data, and must not change afterwards.
 type Weight struct {
@@ -38,7 +65,7 @@ type Weight struct {
 // SetWeights replaces tensors of m. An external tensor is saved to a new data file if it is larger than 1 KiB, and otherwise in the model
 // file.
 func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
-	replaced, external := map[*onnxpb.TensorProto]*onnxpb.TensorProto{}, map[*onnxpb.TensorProto][]byte{}
+	replaced, external := tensorReplacements{}, map[*onnxpb.TensorProto][]byte{}
 	for _, w := range weights {
 		if w.Value.Graph() == nil || w.Value.Graph().Model() != m {
 			return nil, errors.New("a weight belongs to another model or snapshot")
@@ -51,14 +78,14 @@ func SetWeights(m *model.Model, weights ...Weight) (*model.Model, error) {
 			return nil, fmt.Errorf("%d bytes do not fit %s", len(w.Data), now.Type())
 		}
 		p := raw.WithoutData(raw.Of(old))
-		p.Dims, replaced[raw.Of(old)] = slices.Clone(w.Dims), p
+		p.Dims, replaced[positionOf(w.Value, old)] = slices.Clone(w.Dims), p
 		if raw.Of(m).IsExternal(raw.Of(old)) && len(w.Data) > smallTensorBytes {
 			external[p] = w.Data
 		} else {
 			p.RawData = slices.Clip(w.Data)
 		}
 	}
-	edited := changeTensors(m, func(t *onnxpb.TensorProto) *onnxpb.TensorProto { return cmp.Or(replaced[t], t) })
+	edited := changeAll(m, replaced.replace)
 	for p, data := range external { // safe, because the new snapshot is not shared yet
 		read := func() (io.Reader, error) { return bytes.NewReader(data), nil }
 		raw.Of(edited).Attach(p, raw.Payload{Compute: read, Size: int64(len(data)), External: true})

@@ -76,6 +76,11 @@ func (r *repeatCheck) isRepeatedInOutput(n model.Node, in model.Value, to shape,
 	case "MatMul":
 		weight, isDefined := n.Input(1)
 		return isDefined && len(r.shape(weight)) == 2 && axis < len(to)-1 && r.isRepeated(in, axis)
+	case "QuantizeLinear", "DequantizeLinear": // a list of scales applies along the attribute "axis", and does not broadcast
+		if scale, _ := n.Input(1); len(r.shape(scale)) == 1 && !r.shape(scale)[0].Is(1) {
+			along, err := op.Axis(attributes.IntOr("axis", 1), len(to))
+			return err == nil && along != axis && r.isRepeated(in, axis)
+		}
 	case "Gemm":
 		return axis == 0 && !attributes.Flag("transA") && r.isRepeated(in, 0) && repeatedFrom(2)
 	}
