@@ -111,3 +111,8 @@ func TestDataMovesWhereverATensorStands(t *testing.T) {
 	_, err = codec.SaveOptions{Format: codec.ONNXText, Elide: 4}.Save(t.Context(), m, path+".data")
 	Refused(t, err, "the model's data file")
 }
+
+func TestDisconnectingKeepsTheSlotsThatALoopRequires(t *testing.T) {
+	m := Sketch("input n i64[]; input c bool[]; graph g {; input i; input go; output go; output i; }; y = Loop n c body=@g")
+	Equal(t, Must(edit.Connect(m.Graph().Node(0), 1, "")).Graph().Node(0).Inputs(), []string{"n", ""})
+}

@@ -9,6 +9,7 @@ import (
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
+	"onnxtui/model/opset"
 )
 
 func changeNode(n model.Node, change func(*onnxpb.NodeProto)) *model.Model {
@@ -74,13 +75,24 @@ func Connect(n model.Node, slot int, name string) (*model.Model, error) {
 	}
 	inputs = append(inputs, make([]string, max(slot+1-len(inputs), 0))...)
 	inputs[slot] = name
-	for name == "" && len(inputs) > 0 && inputs[len(inputs)-1] == "" {
+	for name == "" && len(inputs) > 0 && inputs[len(inputs)-1] == "" && !needsEmptySlot(n, len(inputs)-1) {
 		inputs = inputs[:len(inputs)-1]
 	}
 	if slices.Equal(inputs, n.Inputs()) {
 		return m, nil
 	}
 	return keepSorted(m, changeNode(n, func(p *onnxpb.NodeProto) { p.Input = inputs }))
+}
+
+// needsEmptySlot reports whether an optional input must be listed even if it is omitted, like the condition of a Loop.
+func needsEmptySlot(n model.Node, slot int) bool {
+	schema := opset.Of(n)
+	if schema == nil {
+		return false
+	}
+	formal, _ := schema.Input(slot)
+	minCount, _ := schema.InputCount()
+	return formal.Optional && slot < minCount
 }
 
 func keepSorted(before, after *model.Model) (*model.Model, error) {
