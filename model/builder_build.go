@@ -113,7 +113,7 @@ func (n pendingNode) proto() (*onnxpb.NodeProto, error) {
 }
 
 func (b *Builder) irVersion(root *onnxpb.ModelProto) int64 {
-	version := max(irversion.OfOpset(b.opset), 4) // IR version 3 requires initializers to be listed as inputs
+	version := max(irversion.OfOpset(b.opset), irversion.UnlistedInitializers)
 	raw.EachTensor(root, func(t *onnxpb.TensorProto) { version = max(version, Elem(t.GetDataType()).SinceIR()) })
 	for _, p := range slices.Concat(b.inputs, b.outputs) {
 		version = max(version, p.Type.Elem.SinceIR())

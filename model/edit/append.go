@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -93,7 +94,7 @@ func importedVersions(m *model.Model) map[string]int64 {
 func (merger *modelMerger) merge() (*model.Model, error) {
 	ir := max(merger.first.Header().IRVersion, merger.second.Header().IRVersion)
 	for _, m := range []**model.Model{&merger.first, &merger.second} {
-		if ir >= unlistedInitializersSinceIR && (*m).Header().IRVersion < unlistedInitializersSinceIR {
+		if ir >= irversion.UnlistedInitializers && (*m).Header().IRVersion < irversion.UnlistedInitializers {
 			*m = UnlistWeights(*m, func(string) bool { return false }) // otherwise a caller could override the weights
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -86,7 +87,7 @@ func (merger *modelMerger) remainingPorts() (ours, theirs map[string]bool) {
 
 // feedableInputs returns the inputs that a caller must or may feed.
 func feedableInputs(m *model.Model) []model.Port {
-	if m.Header().IRVersion < unlistedInitializersSinceIR {
+	if m.Header().IRVersion < irversion.UnlistedInitializers {
 		return m.Graph().Inputs()
 	}
 	return m.Graph().DeclaredInputs()

@@ -45,22 +45,17 @@ func CastInputs(types *infer.Result, n model.Node, to model.Elem) (*model.Model,
 	if len(slots) == 0 {
 		return nil, errors.New("the node's floating-point inputs already have the types that it needs")
 	}
-	namer, reader := g.Model().Namer(), raw.Shallow(raw.Of(n))
-	reader.Input = n.Inputs()
-	var nodes []*onnxpb.NodeProto
+	w, consumer := nodeWriter{graph: g, namer: g.Model().Namer()}, raw.Shallow(raw.Of(n))
+	consumer.Input = n.Inputs()
 	for _, slot := range slots {
 		if v, _ := n.Input(slot); types.Elem(v) != to {
 			if err := checkCast(g, types.Elem(v), to); err != nil {
 				return nil, err
 			}
-			reader.Input[slot] = namer.Fresh(v.Name() + "_" + to.String())
-			nodes = append(nodes, &onnxpb.NodeProto{
-				OpType: new("Cast"), Input: []string{v.Name()}, Output: []string{reader.GetInput()[slot]},
-				Attribute: []*onnxpb.AttributeProto{raw.Of(model.IntAttr("to", int64(to)))},
-			})
+			consumer.Input[slot] = w.cast(v.Name()+"_"+to.String(), v.Name(), to)
 		}
 	}
 	return changeGraph(g, func(p *onnxpb.GraphProto) {
-		p.Node = slices.Replace(slices.Clone(p.GetNode()), n.Index(), n.Index()+1, append(nodes, reader)...)
+		p.Node = slices.Replace(slices.Clone(p.GetNode()), n.Index(), n.Index()+1, append(w.nodes, consumer)...)
 	}), nil
 }

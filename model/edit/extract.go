@@ -92,7 +92,7 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 		}
 		return portDeclaration(types, v)
 	}
-	old, cut, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
+	old, isNewInput, namer := raw.Of(m.Graph()), map[string]bool{}, m.Namer()
 	p.Input, p.Output, p.Node = nil, nil, slices.Clone(p.GetNode())
 	for _, v := range from {
 		info, err := declared(old.GetInput(), v)
@@ -102,13 +102,13 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 		if n, _, computed := v.Producer(); computed {
 			p.Node[n.Index()] = renameOne(v.Name(), namer.Fresh(v.Name()+"_unused")).node(0, p.GetNode()[n.Index()])
 		}
-		if !cut[v.Name()] {
-			p.Input, cut[v.Name()] = append(p.Input, info), true
+		if !isNewInput[v.Name()] {
+			p.Input, isNewInput[v.Name()] = append(p.Input, info), true
 		}
 	}
-	p.Input = append(p.Input, raw.Without(old.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return cut[in.GetName()] })...)
-	dropInitializers(p, func(name string) bool { return cut[name] })
-	drop(&p.ValueInfo, func(_ int, info *onnxpb.ValueInfoProto) bool { return cut[info.GetName()] })
+	p.Input = append(p.Input, raw.Without(old.GetInput(), func(in *onnxpb.ValueInfoProto) bool { return isNewInput[in.GetName()] })...)
+	dropInitializers(p, func(name string) bool { return isNewInput[name] })
+	drop(&p.ValueInfo, func(_ int, info *onnxpb.ValueInfoProto) bool { return isNewInput[info.GetName()] })
 	for i, v := range to {
 		info, err := declared(old.GetOutput(), v)
 		if err != nil {
@@ -119,7 +119,7 @@ func extractMain(types *infer.Result, from, to []model.Value) (*model.Model, err
 		}
 	}
 	pruned, _ := Prune(changeRoot(m, func(root *onnxpb.ModelProto) { root.Graph, root.TrainingInfo = p, nil }))
-	return dropUnusedInputs(pruned, cut)
+	return dropUnusedInputs(pruned, isNewInput)
 }
 
 func dropUnusedInputs(m *model.Model, required map[string]bool) (edited *model.Model, err error) {

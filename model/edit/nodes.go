@@ -72,7 +72,7 @@ func DeleteNodes(m *model.Model, nodes ...model.Node) *model.Model {
 	return r.apply(m, gone)
 }
 
-// apply replaces the nodes, and drops the declarations of the values that are gone.
+// apply repositions the nodes, and drops the declarations of the values that are gone.
 func (r nodeReplacements) apply(m *model.Model, gone removedValues) *model.Model {
 	return changeAll(m, func(g *model.Graph, p *onnxpb.GraphProto) bool {
 		return anyOf(r.replace(g, p), gone.dropDeclarations(g, p))
@@ -135,8 +135,9 @@ func ChangeNodes(m *model.Model, changes ...NodeChange) (*model.Model, error) {
 }
 
 func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*onnxpb.NodeProto {
-	p, isOther := raw.Shallow(old), c.Op != "" && (c.Op != c.Node.OpType() || cmp.Or(c.Domain, model.DefaultDomain) != c.Node.Domain())
-	if isOther {
+	p := raw.Shallow(old)
+	changesOperator := c.Op != "" && (c.Op != c.Node.OpType() || cmp.Or(c.Domain, model.DefaultDomain) != c.Node.Domain())
+	if changesOperator {
 		p.OpType, p.Domain, p.Overload = &c.Op, nil, nil
 		if cmp.Or(c.Domain, model.DefaultDomain) != model.DefaultDomain {
 			p.Domain = &c.Domain
@@ -156,7 +157,7 @@ func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*o
 		p.Input = slices.Concat(p.GetInput(), make([]string, max(slot+1-len(p.GetInput()), 0)))
 		p.Input[slot] = writer.tensor(fmt.Sprint(cmp.Or(p.GetOutput()...), "_input_", slot), c.Literals[slot])
 	}
-	if !isOther && slices.Equal(p.GetInput(), old.GetInput()) && slices.Equal(p.GetOutput(), old.GetOutput()) &&
+	if !changesOperator && slices.Equal(p.GetInput(), old.GetInput()) && slices.Equal(p.GetOutput(), old.GetOutput()) &&
 		slices.Equal(p.GetAttribute(), old.GetAttribute()) {
 		p = old
 	}
@@ -165,14 +166,14 @@ func (c NodeChange) apply(old *onnxpb.NodeProto, namer func() *model.Namer) []*o
 
 // withAttributes returns list with the given attributes added or replaced. An attribute whose value is unchanged keeps its AttributeProto.
 func withAttributes(list []*onnxpb.AttributeProto, attributes []model.Attribute) []*onnxpb.AttributeProto {
-	list, places := slices.Clone(list), map[string]int{}
+	list, positions := slices.Clone(list), map[string]int{}
 	for i, a := range slices.Backward(list) {
-		places[a.GetName()] = i
+		positions[a.GetName()] = i
 	}
 	for _, a := range attributes {
-		i, isThere := places[a.Name()]
+		i, isThere := positions[a.Name()]
 		if !isThere {
-			places[a.Name()], list = len(list), append(list, raw.Of(a))
+			positions[a.Name()], list = len(list), append(list, raw.Of(a))
 			continue
 		}
 		p := raw.Shallow(raw.Of(a))

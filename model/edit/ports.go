@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/infer"
@@ -87,7 +88,7 @@ func BindInput(in model.Value, t model.Tensor) (*model.Model, error) {
 	if in.Type().Contradicts(t.Type()) {
 		return nil, fmt.Errorf("%q is %s, and the values are %s", in.Name(), in.Type(), t.Type())
 	}
-	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < unlistedInitializersSinceIR
+	weight, isListed := raw.Shallow(raw.Of(t)), in.Graph().Model().Header().IRVersion < irversion.UnlistedInitializers
 	weight.Name = new(in.Name())
 	return changeGraph(in.Graph(), func(p *onnxpb.GraphProto) {
 		dropInitializers(p, func(name string) bool { return name == in.Name() })

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -46,7 +47,7 @@ func (l *liveness) unused(m *model.Model) (u Unused) {
 // input.
 func (l *liveness) isDeadInitializer(v model.Value) bool {
 	g := v.Graph()
-	mustBeInput := g == g.Model().Graph() && g.Model().Header().IRVersion < unlistedInitializersSinceIR
+	mustBeInput := g == g.Model().Graph() && g.Model().Header().IRVersion < irversion.UnlistedInitializers
 	return v.IsWeight() && !l.hasValue(v) && (!v.IsInput() || mustBeInput)
 }
 
@@ -97,9 +98,6 @@ func dropDeclarations(p *onnxpb.GraphProto, gone func(name string) bool) bool {
 	)
 }
 
-// unlistedInitializersSinceIR is the first IR version in which an initializer need not be listed as an input.
-const unlistedInitializersSinceIR = 4
-
 // UnlistWeights removes the main graph's initializers from its inputs, except those for which keep returns true. It raises
 // the IR version to 4 if needed.
 func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
@@ -112,7 +110,7 @@ func UnlistWeights(m *model.Model, keep func(name string) bool) *model.Model {
 	}
 	return changeRoot(m, func(root *onnxpb.ModelProto) {
 		root.Graph = p
-		setIfChanged(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), unlistedInitializersSinceIR))
+		setIfChanged(&root.IrVersion, root.GetIrVersion(), max(root.GetIrVersion(), irversion.UnlistedInitializers))
 	})
 }
 

@@ -60,7 +60,7 @@ func fusedAxes(c *call, slot int) []int {
 func tokenizer(c *call) {
 	in := c.shape(0)
 	if slices.ContainsFunc(in, func(size dim.Expr) bool { return size.Is(0) }) {
-		c.setShape(0, append(in[:len(in)-1], dim.Const(0))...)
+		c.setShape(0, append(in[:len(in)-1], zero)...)
 	} else {
 		c.setShape(0, append(in, dim.Expr{})...)
 	}

@@ -47,15 +47,15 @@ func (w window) outputSizes(in shape) shape {
 	out := make(shape, len(in))
 	for i, size := range in {
 		stride := dim.Const(w.Strides[i])
-		switch room := dim.Sub(size, w.extentMinusPads(i)); {
+		switch lastStart := dim.Sub(size, w.extentMinusPads(i)); {
 		case w.IsSame():
 			out[i] = dim.CeilDiv(size, stride)
 		case w.CeilMode: // a last window that starts in the padding is dropped
-			out[i] = dim.Min(dim.CeilDiv(room, stride).Plus(1), dim.CeilDiv(size.Plus(w.Pads[i]), stride))
-		case differentConstants(room, zero):
-			out[i] = truncatedDiv(room, stride).Plus(1)
+			out[i] = dim.Min(dim.CeilDiv(lastStart, stride).Plus(1), dim.CeilDiv(size.Plus(w.Pads[i]), stride))
+		case differentConstants(lastStart, zero):
+			out[i] = truncatedDiv(lastStart, stride).Plus(1)
 		default:
-			out[i] = dim.Div(room, stride).Plus(1)
+			out[i] = dim.Div(lastStart, stride).Plus(1)
 		}
 	}
 	return out

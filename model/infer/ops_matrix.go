@@ -70,10 +70,10 @@ func einsum(c *call) {
 		out = append(out, sizes[label]...)
 	}
 	c.setShape(0, out...)
-	if work := 1.0; len(equation.Inputs) > 1 {
+	if macs := 1.0; len(equation.Inputs) > 1 {
 		for _, size := range sizes {
-			work *= elementCount(size...)
+			macs *= elementCount(size...)
 		}
-		c.recordMACs(work)
+		c.recordMACs(macs)
 	}
 }

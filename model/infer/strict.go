@@ -1,6 +1,9 @@
 package infer
 
-import "onnxtui/model"
+import (
+	"onnxtui/internal/base/irversion"
+	"onnxtui/model"
+)
 
 // trustsDeclarations reports whether inference uses the types that g declares for node outputs.
 func (e *engine) trustsDeclarations(g *model.Graph) bool {
@@ -8,9 +11,8 @@ func (e *engine) trustsDeclarations(g *model.Graph) bool {
 }
 
 // isOverridable reports whether a caller may feed an input of g in place of its initializer.
-// Before IR version 4, every initializer had to be listed as an input.
 func isOverridable(g *model.Graph) bool {
-	return g == g.Model().Graph() && g.Model().Header().IRVersion >= 4
+	return g == g.Model().Graph() && g.Model().Header().IRVersion >= irversion.UnlistedInitializers
 }
 
 // dropTrainedData drops the tracked elements of the initializers that the training info assigns to.

@@ -59,7 +59,7 @@ func constantAxis(axis int) axisMap { return func(*call, int, int) int { return 
 // maxPoolAxisMap treats the batch as mixed if the Indices output is used, since the indices are flat over the whole batch.
 func maxPoolAxisMap(c *call, _, axis int) int {
 	indices, has := c.node.Output(1)
-	return mixedIf(axis > 0 || has && (indices.IsUsed() || indices.IsOutput()), 0)
+	return mixedIf(axis > 0 || has && indices.IsUsed(), 0)
 }
 
 // The functions named …Spans report whether an operator works along an axis, and so mixes its positions.

@@ -119,11 +119,11 @@ func contribAxisMaps() map[string]axisMap {
 
 // broadcasts reports whether the operator broadcasts an axis of size 1 against its other inputs.
 func (c *call) broadcasts() bool {
-	strict := []string{
+	needEqualSizes := []string{
 		"Concat", "GatherElements", "ScatterElements", "Scatter", "GatherND", "RNN", "GRU", "LSTM", "GridSample",
 		"DeformConv", "FusedConv", "Attention", "RotaryEmbedding", "EmbedLayerNormalization",
 	}
-	return !slices.Contains(strict, c.node.OpType())
+	return !slices.Contains(needEqualSizes, c.node.OpType())
 }
 
 // try runs code that may stop early like a rule, and reports whether the code finished.

@@ -57,7 +57,7 @@ func attentionAxisMap(c *call, slot, axis int) int {
 	return mixedIf(axis > 0 || slot == mask && c.rank(mask) < 4, 0)
 }
 
-// fusedAttentionAxisMap gives up on a node with a past state, an attention bias, or a mask of sequence lengths.
+// fusedAttentionAxisMap stops early for a node with a past state, an attention bias, or a mask of sequence lengths.
 func fusedAttentionAxisMap(c *call, slot, axis int) int {
 	const mask, past, bias = 3, 4, 5
 	c.stopUnless(!c.hasInput(past) && !c.hasInput(bias) && (!c.hasInput(mask) || c.rank(mask) > 1))

@@ -31,7 +31,8 @@ func (f dimFactor) equals(g dimFactor) bool {
 
 // positionsAfterReshape returns the possible positions of a factor after a Reshape, most likely first. All sizes are old sizes.
 // Reshape keeps the order of elements, so the product of the sizes before the factor stays the same. Only a factor of size 1
-// can have several positions. Unless allowsUnusual is set, both results are the same.
+// can have several positions. usual holds those that exporters normally produce. Unless allowsUnusual is set, both results
+// are the same.
 func (t *tracedDim) positionsAfterReshape(p dimPosition, size dim.Expr, from, to shape) (positions, usual []dimPosition) {
 	before := dim.Mul(dim.Product(from[:p.axis]), p.outer)
 	var alone []dimPosition

@@ -205,6 +205,7 @@ func (p *propagator) visitIf(c *call, inherited traceInfo) {
 	}
 }
 
+// commitFixes moves the current node's fixes into the report, and notes if another call of its function needed different fixes.
 func (p *propagator) commitFixes(c *call) {
 	if c.speculative || len(p.nodeFixes) == 0 && c.node.Graph().Function() == nil {
 		return
