@@ -200,13 +200,20 @@ func (c *comparison) functions(a, b []*model.Function) {
 			c.add(at, Added, "%s", display.Plural(b[j].Body().NumNodes(), "node"))
 			return
 		}
-		details := c.attributes(a[i].AttributeDefaults(), b[j].AttributeDefaults(), &at)
-		if !slices.Equal(a[i].Opsets(), b[j].Opsets()) || !slices.Equal(a[i].AttributeNames(), b[j].AttributeNames()) {
+		details, cosmetic := c.attributes(a[i].AttributeDefaults(), b[j].AttributeDefaults(), &at)
+		if !sameItems(a[i].Opsets(), b[j].Opsets()) || !sameItems(a[i].AttributeNames(), b[j].AttributeNames()) {
 			details = append(details, "its imports or attributes differ")
 		}
-		c.addIfChanged(at, details, nil)
+		c.addIfChanged(at, details, cosmetic)
 		c.graphs(a[i].Body(), b[j].Body())
 	})
+}
+
+// sameItems reports whether two lists have the same items, in any order.
+func sameItems[T any](a, b []T) bool {
+	same := true
+	pairByKey(a, b, func(item T) string { return fmt.Sprint(item) }, func(i, j int) { same = same && i >= 0 && j >= 0 })
+	return same
 }
 
 func (c *comparison) training(a, b []model.TrainingInfo) {
@@ -227,6 +234,13 @@ func (c *comparison) training(a, b []model.TrainingInfo) {
 	}
 }
 
-func bindings(info model.TrainingInfo) []model.Entry {
-	return append(info.InitializationBindings(), info.UpdateBindings()...)
+// bindings returns both lists of bindings. Each key starts with the name of its list.
+func bindings(info model.TrainingInfo) (entries []model.Entry) {
+	for _, b := range info.InitializationBindings() {
+		entries = append(entries, model.Entry{Key: "initialization_binding " + b.Key, Value: b.Value})
+	}
+	for _, b := range info.UpdateBindings() {
+		entries = append(entries, model.Entry{Key: "update_binding " + b.Key, Value: b.Value})
+	}
+	return entries
 }

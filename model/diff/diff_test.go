@@ -153,3 +153,47 @@ func TestAnAttributeThatRestatesAShapeIsCosmetic(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichEditsOfTheMessagesAreCosmetic(t *testing.T) {
+	build := func(value string) *onnxpb.ModelProto {
+		p := SketchProto("opset ai.onnx 20; opset local 1; function F {; input v; w = Neg v; output w; };" +
+			strings.ReplaceAll(base, "v2", value))
+		p.Functions[0].Attribute = []string{"a", "b"}
+		p.Functions[0].OpsetImport = p.GetOpsetImport()
+		p.Graph.Node[2].DeviceConfigurations = []*onnxpb.NodeDeviceConfigurationProto{
+			{ShardingSpec: []*onnxpb.ShardingSpecProto{{TensorName: &value}}},
+		}
+		scale := []*onnxpb.StringStringEntryProto{{Key: new("SCALE_TENSOR"), Value: new("w1")}}
+		p.Graph.QuantizationAnnotation = []*onnxpb.TensorAnnotation{{TensorName: &value, QuantParameterTensorNames: scale}}
+		p.TrainingInfo = []*onnxpb.TrainingInfoProto{{UpdateBinding: []*onnxpb.StringStringEntryProto{{Key: new("w1"), Value: new("y")}}}}
+		return p
+	}
+	for i, c := range []struct {
+		edit func(*onnxpb.ModelProto)
+		want string
+	}{
+		{func(p *onnxpb.ModelProto) { p.Graph.Node[2].Attribute[0].DocString = new("slope") }, "changed n3 true"},
+		{func(p *onnxpb.ModelProto) { slices.Reverse(p.Functions[0].Attribute) }, ""},
+		{func(p *onnxpb.ModelProto) { slices.Reverse(p.Functions[0].OpsetImport) }, ""},
+		{func(p *onnxpb.ModelProto) { p.Functions[0].Attribute[0] = "c" }, "changed F false"},
+		{func(p *onnxpb.ModelProto) { p.Graph = build("renamed").Graph }, "renamed renamed true"},
+		{func(p *onnxpb.ModelProto) { p.Graph.Node[2].DeviceConfigurations[0].ShardingSpec[0].TensorName = new("y") }, "changed n3 false"},
+		{func(p *onnxpb.ModelProto) { p.Graph.QuantizationAnnotation[0].TensorName = new("y") }, "changed main false"},
+		{
+			func(p *onnxpb.ModelProto) {
+				p.TrainingInfo[0] = &onnxpb.TrainingInfoProto{InitializationBinding: p.TrainingInfo[0].UpdateBinding}
+			},
+			"added initialization_binding w1 false|removed update_binding w1 false",
+		},
+	} {
+		edited := build("v2")
+		c.edit(edited)
+		var got []string
+		for _, change := range Must(diff.Compare(t.Context(), model.FromProto(build("v2")), model.FromProto(edited))) {
+			got = append(got, fmt.Sprint(change.Kind, " ", change.Name, " ", change.Cosmetic))
+		}
+		if strings.Join(got, "|") != c.want {
+			t.Errorf("case %d: got %q, want %q", i, got, c.want)
+		}
+	}
+}

@@ -17,7 +17,7 @@ func (c *comparison) graphs(a, b *model.Graph) {
 	}
 	m := c.match(a, b)
 	c.addIfChanged(m.changeAtGraph(), nil, annotations(a, b))
-	if !reflect.DeepEqual(a.QuantizationAnnotations(), b.QuantizationAnnotations()) {
+	if !reflect.DeepEqual(m.translatedQuantization(), b.QuantizationAnnotations()) {
 		c.add(m.changeAtGraph(), Changed, "its quantization annotations differ")
 	}
 	m.inputs()
@@ -25,6 +25,38 @@ func (c *comparison) graphs(a, b *model.Graph) {
 	m.weights()
 	m.nodes()
 	m.intermediateValues()
+}
+
+// translate returns the name in b of the value that has the given name in a. A name without a match is returned unchanged.
+func (m *matching) translate(name string) string {
+	v, _ := m.a.Value(name)
+	if match, matched := m.matches[v]; matched {
+		return match.Name()
+	}
+	return name
+}
+
+// translatedQuantization returns the quantization annotations of a, with the value names of b.
+func (m *matching) translatedQuantization() map[string][]model.Entry {
+	translated := map[string][]model.Entry{}
+	for name, parameters := range m.a.QuantizationAnnotations() {
+		for i := range parameters {
+			parameters[i].Value = m.translate(parameters[i].Value)
+		}
+		translated[m.translate(name)] = parameters
+	}
+	return translated
+}
+
+// translatedPlacements returns the placements of a node of a, with the value names of b.
+func (m *matching) translatedPlacements(n model.Node) []model.Placement {
+	placements := n.Placements()
+	for _, p := range placements {
+		for i := range p.Shardings {
+			p.Shardings[i].Tensor = m.translate(p.Shardings[i].Tensor)
+		}
+	}
+	return placements
 }
 
 type annotated interface {
@@ -109,9 +141,8 @@ func (m *matching) outputs() {
 		isOutput[out.Name] = true
 	}
 	for i, out := range a {
-		v, _ := m.a.Value(out.Name)
-		if match, ok := m.matches[v]; ok && isOutput[match.Name()] {
-			translated[i].Name = match.Name()
+		if name := m.translate(out.Name); isOutput[name] {
+			translated[i].Name = name
 		}
 	}
 	pairByKey(translated, b, func(p model.Port) string { return p.Name }, func(i, j int) {
@@ -156,11 +187,12 @@ func (m *matching) nodes() {
 			m.add(at, Renamed, "was %s", abbreviate(a.Name()))
 		}
 		was, now, notes := m.withoutDefaults(a, b)
-		details := append(m.connections(a, b), m.attributes(was, now, &at)...)
-		if !reflect.DeepEqual(a.Placements(), b.Placements()) {
+		details, cosmetic := m.attributes(was, now, &at)
+		details = append(m.connections(a, b), details...)
+		if !reflect.DeepEqual(m.translatedPlacements(a), b.Placements()) {
 			details = append(details, "its sharding differs")
 		}
-		m.addIfChanged(at, details, append(notes, annotations(a, b)...))
+		m.addIfChanged(at, details, slices.Concat(notes, cosmetic, annotations(a, b)))
 		pairSubgraphs(a, b, m.graphs)
 	}
 	if m.a.Sorted() && !m.b.Sorted() {

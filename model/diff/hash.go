@@ -86,7 +86,7 @@ func (c *comparison) valueHash(v model.Value) uint64 {
 
 // attributeKey returns the text to hash for an attribute. It omits subgraphs and the data of large tensors.
 func attributeKey(a model.Attribute) string {
-	p := raw.Of(a)
+	p := withoutDocString(raw.Of(a))
 	if p.G != nil || len(p.GetGraphs()) > 0 {
 		return a.Name()
 	}
