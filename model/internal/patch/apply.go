@@ -127,8 +127,7 @@ func (a *applier) applyToNode(g *model.Graph, n *onnxpb.NodeProto, bodies map[*o
 		rename := func(name string) string { return a.nameIn(g, name) }
 		inputs, outputs := mapNames(n.GetInput(), rename), mapNames(n.GetOutput(), rename)
 		if !slices.Equal(inputs, n.GetInput()) || !slices.Equal(outputs, n.GetOutput()) {
-			n = raw.Shallow(n)
-			n.Input, n.Output = inputs, outputs
+			n = WithNames(n, inputs, outputs)
 		}
 	}
 	if bodies == nil {

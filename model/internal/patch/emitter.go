@@ -94,28 +94,34 @@ func (e *Emitter) Ints(values ...int64) string {
 }
 
 func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {
-	fits := func(s *opset.Schema) bool {
-		if s == nil || s.RuntimeOnly() {
-			return false
-		}
-		_, hasInput := s.Input(len(n.GetInput()) - 1)
-		_, hasOutput := s.Output(len(n.GetOutput()) - 1)
-		slotsFit := (hasInput || len(n.GetInput()) == 0) && hasOutput
-		return slotsFit && !slices.ContainsFunc(n.GetAttribute(), func(a *onnxpb.AttributeProto) bool {
-			_, known := s.Attribute(a.GetName())
-			return !known
-		})
-	}
+	var reason string
 	for version := e.Opset; version <= max(e.Opset, opset.Newest(model.DefaultDomain)); version++ {
-		switch {
-		case !fits(opset.Lookup(model.DefaultDomain, n.GetOpType(), version)):
+		switch reason = schemaMismatch(n, opset.Lookup(model.DefaultDomain, n.GetOpType(), version)); {
+		case reason != "":
 		case version == e.Opset:
 			return
 		default:
 			Refuse("that needs %s of opset %d, and the model has opset %d", n.GetOpType(), version, e.Opset)
 		}
 	}
-	Refuse("it has attributes that %s does not take", n.GetOpType())
+	Refuse("%s", reason)
+}
+
+// schemaMismatch says why a node does not match a schema, which may be nil. It returns "" if the node matches.
+func schemaMismatch(n *onnxpb.NodeProto, s *opset.Schema) string {
+	if s == nil || s.RuntimeOnly() {
+		return "that needs " + n.GetOpType() + ", which is not a standard operator"
+	}
+	_, hasInput := s.Input(len(n.GetInput()) - 1)
+	if _, hasOutput := s.Output(len(n.GetOutput()) - 1); !hasInput && len(n.GetInput()) > 0 || !hasOutput {
+		return "that needs more inputs or outputs than " + n.GetOpType() + " has"
+	}
+	for _, a := range n.GetAttribute() {
+		if _, known := s.Attribute(a.GetName()); !known {
+			return "it has attributes that " + n.GetOpType() + " does not take"
+		}
+	}
+	return ""
 }
 
 // Alias adds an Identity node that makes a value available under a name.

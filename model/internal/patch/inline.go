@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"onnxtui/internal/base/op"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
@@ -105,8 +107,7 @@ func (in *inliner) rename(g *model.Graph, name string) string {
 func (in *inliner) copyNodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
 	rename := func(name string) string { return in.rename(g, name) }
 	for n := range g.Nodes() {
-		own := raw.Shallow(in.withSubgraphs(n))
-		own.Input, own.Output = mapNames(own.GetInput(), rename), mapNames(own.GetOutput(), rename)
+		own := WithNames(in.withSubgraphs(n), mapNames(raw.Of(n).GetInput(), rename), mapNames(raw.Of(n).GetOutput(), rename))
 		if in.prefix != "" {
 			own.Name = new(in.FreshNodeName(in.prefix + cmp.Or(n.Name(), n.OpType())))
 			own.Attribute = in.resolveReferences(own.GetAttribute())
@@ -152,13 +153,21 @@ func (in *inliner) copyGraph(g *model.Graph) *onnxpb.GraphProto {
 		return renamed
 	}
 	own.Input, own.Output, own.ValueInfo = declarations(own.GetInput()), declarations(own.GetOutput()), declarations(own.GetValueInfo())
-	own.Node, own.Initializer, own.SparseInitializer = in.copyNodes(g), nil, nil
+	own.Node, own.Initializer, own.SparseInitializer, own.QuantizationAnnotation = in.copyNodes(g), nil, nil, nil
 	for _, t := range raw.Of(g).GetInitializer() {
 		own.Initializer = append(own.Initializer, withName(t, in.rename(g, t.GetName())))
 	}
 	for _, t := range raw.Of(g).GetSparseInitializer() {
 		t = raw.Shallow(t)
 		t.Values, own.SparseInitializer = withName(t.GetValues(), in.rename(g, t.GetValues().GetName())), append(own.SparseInitializer, t)
+	}
+	for _, annotation := range raw.Of(g).GetQuantizationAnnotation() {
+		annotation = proto.CloneOf(annotation)
+		annotation.TensorName = new(in.rename(g, annotation.GetTensorName()))
+		for _, parameter := range annotation.GetQuantParameterTensorNames() {
+			parameter.Value = new(in.rename(g, parameter.GetValue()))
+		}
+		own.QuantizationAnnotation = append(own.QuantizationAnnotation, annotation)
 	}
 	return own
 }

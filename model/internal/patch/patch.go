@@ -100,8 +100,11 @@ func (p *Patch) countNodeNames() map[string]int {
 }
 
 // Replace replaces a node by zero or more nodes, which must produce all of its used outputs. If the new nodes contain a
-// subgraph of the old node, changes to that subgraph still apply.
+// subgraph of the old node, changes to that subgraph still apply. A new node loses the sharding specs of values that it does not use.
 func (p *Patch) Replace(n model.Node, with ...*onnxpb.NodeProto) {
+	for i, node := range with {
+		with[i] = withShardingsOf(node, node)
+	}
 	p.graphChanges(n.Graph()).replaced[n.Index()] = with
 }
 

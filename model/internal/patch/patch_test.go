@@ -9,6 +9,7 @@ import (
 	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
+	"onnxtui/model/onnxpb"
 )
 
 // listing writes a graph's nodes and weights in one line.
@@ -85,4 +86,22 @@ func TestAWeightInAnOldModelRaisesTheIRVersion(t *testing.T) {
 	stored, _ := a.Initializer()
 	Equal(t, Must(stored.Floats(1)), []float64{1})
 	Equal(t, [2]int64{after.Header().IRVersion, int64(after.Graph().NumDeclaredInputs())}, [2]int64{4, 1})
+}
+
+func TestARefusalSaysWhatTheOperatorLacks(t *testing.T) {
+	e := NewEmitter(20, func(want string) string { return want })
+	Refused(t, Attempt(func() { e.Op("Absent", "x") }), "Absent, which is not a standard operator")
+	Refused(t, Attempt(func() { e.Op("Relu", "x", "y") }), "more inputs or outputs than Relu has")
+	Refused(t, Attempt(func() { e.Emit("Relu", []string{"x"}, 1, model.IntAttr("axis", 0)) }), "attributes that Relu does not take")
+}
+
+func TestQuantizationAnnotationsFollowARenamedSubgraphValue(t *testing.T) {
+	p := SketchProto(`input x f32[2]; input c bool[]; weight s f32[]; graph b {; weight s f32[]; x = Neg s; output x; }
+		y = If c then_branch=@b; output y`)
+	p.GetGraph().GetNode()[0].GetAttribute()[0].G.QuantizationAnnotation = []*onnxpb.TensorAnnotation{{
+		TensorName: new("x"), QuantParameterTensorNames: []*onnxpb.StringStringEntryProto{{Key: new("SCALE_TENSOR"), Value: new("s")}},
+	}}
+	branch := Unshadow(model.FromProto(p)).Graph().Node(0).Subgraphs()[0]
+	neg := branch.Node(0)
+	Equal(t, branch.QuantizationAnnotations(), map[string][]model.Entry{neg.Outputs()[0]: {{Key: "SCALE_TENSOR", Value: neg.Inputs()[0]}}})
 }

@@ -94,19 +94,6 @@ func retyped(old *onnxpb.TypeProto, elem model.Elem) *onnxpb.TypeProto {
 	return updated
 }
 
-// renameShards updates the sharding specs of a node's copy with the new input and output names.
-func renameShards(old, updated *onnxpb.NodeProto) {
-	for i, configuration := range old.GetDeviceConfigurations() {
-		copied, names := proto.CloneOf(configuration), slices.Concat(updated.GetInput(), updated.GetOutput())
-		for _, spec := range copied.GetShardingSpec() {
-			if at := slices.Index(slices.Concat(old.GetInput(), old.GetOutput()), spec.GetTensorName()); at >= 0 {
-				spec.TensorName = &names[at]
-			}
-		}
-		updated.DeviceConfigurations = raw.Replace(updated.GetDeviceConfigurations(), i, copied)
-	}
-}
-
 // importForCasts imports the default domain as "" if a model without standard nodes imports it only as "ai.onnx". The onnx package
 // treats the two names as different domains.
 func (r *rewriter) importForCasts(root *onnxpb.ModelProto) {

@@ -122,25 +122,24 @@ func (r *rewriter) writeCast(n model.Node, result model.Value) {
 	case source == "":
 		r.patch.Replace(n)
 	case source != r.floatCastSources[result].Name():
-		updated := raw.Shallow(raw.Of(n))
-		updated.Input = []string{source}
-		r.patch.Replace(n, updated)
+		r.patch.Replace(n, patch.WithNames(raw.Of(n), []string{source}, n.Outputs()))
 	}
 }
 
 func (r *rewriter) writeNode(ctx context.Context, n model.Node, inputs []string) error {
-	updated, changes := raw.Shallow(raw.Of(n)), inputs != nil
-	if changes {
-		updated.Input = inputs
+	outputs, changes := n.Outputs(), inputs != nil
+	if !changes {
+		inputs = raw.Of(n).GetInput()
 	}
 	var casts []*onnxpb.NodeProto
 	for i := range n.NumOutputs() {
 		v, _ := n.Output(i)
 		if name, isRenamed := r.names[v]; isRenamed {
-			updated.Output, changes = raw.Replace(updated.GetOutput(), i, name), true
+			outputs[i], changes = name, true
 		}
 		casts = append(casts, r.casts[v]...)
 	}
+	updated := patch.WithNames(raw.Of(n), inputs, outputs)
 	result, _ := n.Output(0)
 	t, err := r.newTensor(ctx, result)
 	if t != nil {
@@ -150,7 +149,6 @@ func (r *rewriter) writeNode(ctx context.Context, n model.Node, inputs []string)
 		changes = setTypeAttribute(n, updated, elem) || changes
 	}
 	if changes {
-		renameShards(raw.Of(n), updated)
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{updated}, casts...)...)
 	} else if len(casts) > 0 {
 		r.patch.Replace(n, append([]*onnxpb.NodeProto{raw.Of(n)}, casts...)...)
