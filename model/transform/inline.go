@@ -81,10 +81,10 @@ func (in *inliner) checkSize(m *model.Model) (err error) {
 		sizes[root] = size
 		return size
 	}
-	total := sizeOf(m.Graph())
-	for _, f := range m.Functions() {
-		if !in.selects(f) {
-			total += sizeOf(f.Body())
+	total := 0
+	for g := range m.Graphs() {
+		if _, nested := g.Owner(); !nested && !in.selects(g.Function()) {
+			total += sizeOf(g)
 		}
 	}
 	if err == nil && total > maxInlinedNodes {

@@ -1,11 +1,15 @@
 package transform_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "onnxtui/internal/dev/fixture"
+	"onnxtui/model"
+	"onnxtui/model/onnxpb"
 	"onnxtui/model/transform"
 )
 
@@ -38,6 +42,13 @@ func TestOneFunctionCanBeInlinedIntoAnother(t *testing.T) {
 func TestEndlessOrHugeInliningIsRefused(t *testing.T) {
 	const head = "opset ai.onnx 20; opset local 1; input x f32[1]; function F0 {; input v; w = %s v; output w; };"
 	_, err := transform.Inline(t.Context(), Sketch(fmt.Sprintf(head, "local.F0")+"y = local.F0 x; output y"), "")
+	Refused(t, err, "calls itself")
+
+	p := SketchProto(fmt.Sprintf(head, "local.F0") + "y = Relu x; output y")
+	p.TrainingInfo = []*onnxpb.TrainingInfoProto{{Algorithm: SketchProto("input a f32[1]; b = local.F0 a; output b").GetGraph()}}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	_, err = transform.Inline(ctx, model.FromProto(p), "")
 	Refused(t, err, "calls itself")
 
 	var sketch strings.Builder

@@ -185,12 +185,10 @@ func (b *builder) slice(x string, axis, start, end int64) string {
 	return b.apply("Slice", x, b.vector(start), b.vector(end), b.vector(axis))
 }
 
-// reduce applies a reduction with keepdims=1.
+// reduce applies a reduction with keepdims=1. With no axes, it reduces all of them.
 func (b *builder) reduce(op, x string, axes ...int64) string {
 	return b.apply(op, x, b.vector(axes...))
 }
-
-// intRange returns from, from+1, …, to-1.
 
 func (b *builder) requireSmall(count int64) {
 	if count > maxElements {

@@ -48,12 +48,12 @@ var standardDefinitions = map[string]rule{
 	"ReduceLogSum":    reduction("", "Log"),
 
 	"InstanceNormalization": unaryInFloat32(func(n *node, x string) string {
-		centered, _, variance := n.moments(x, op.Range(2, n.rank(x)))
+		centered, _, variance := n.moments(x, n.spatialAxes())
 		perChannel := func(slot int) string { return n.unsqueeze(n.cast(n.in(slot), n.elem(x)), op.Range(1, n.rank(x)-1)...) }
 		return n.apply("Add", n.apply("Mul", n.apply("Div", centered, n.deviation(variance)), perChannel(1)), perChannel(2))
 	}),
-	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, op.Range(2, n.rank(x))...) }),
-	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, op.Range(2, n.rank(x))...) }),
+	"GlobalAveragePool": unary(func(n *node, x string) string { return n.reduce("ReduceMean", x, n.spatialAxes()...) }),
+	"GlobalMaxPool":     unary(func(n *node, x string) string { return n.reduce("ReduceMax", x, n.spatialAxes()...) }),
 	"Gemm":              defineGemm,
 
 	"SimplifiedLayerNormalization": func(n *node) {
@@ -87,6 +87,16 @@ var fusedDefinitions = map[string]rule{
 	},
 	"SkipLayerNormalization":           skipNormalization("LayerNormalization", 4),
 	"SkipSimplifiedLayerNormalization": skipNormalization("RMSNormalization", 3),
+}
+
+// spatialAxes returns the axes of the first input after the batch and the channels. It refuses if there are none, because a reduction
+// with no axes reduces all of them.
+func (n *node) spatialAxes() []int64 {
+	rank := n.rank(n.in(0))
+	if rank <= 2 {
+		n.refuse("has an input of rank %d, with no spatial axes", rank)
+	}
+	return op.Range(2, rank)
 }
 
 // ifNegative returns instead where x is negative, and x elsewhere.

@@ -28,7 +28,11 @@ func (n *node) stashTypeInput() string {
 func (n *node) normalizedAxes() []int64 {
 	axis := n.int("axis")
 	if axis >= 0 {
-		axis -= n.rank(n.in(0))
+		rank := n.rank(n.in(0))
+		if axis >= rank {
+			n.refuse("has the axis %d, which is out of range for rank %d", axis, rank)
+		}
+		axis -= rank
 	}
 	n.requireSmall(-axis)
 	return op.Range(axis, 0)
@@ -76,11 +80,14 @@ func expandGroupNorm(n *node) {
 	n.replaceWith(n.reshapeLike(n.apply("Add", n.apply("Mul", y, n.unsqueeze(n.in(1), 1)), n.unsqueeze(n.in(2), 1)), n.in(0)))
 }
 
-// expandBatchNorm decomposes the forms that only some opsets have: training mode, mixed types, and per-activation parameters.
+// expandBatchNorm also handles the forms that only some opsets have: training_mode, mixed types, and per-activation parameters.
 func expandBatchNorm(n *node) {
 	x, rank := n.atLeastFloat32(n.in(0)), n.rank(n.in(0))
 	if !n.flag("training_mode") && len(trimOmitted(n.outputs)) > 1 {
-		n.refuse("trains with spatial=0, which opset 9 lacks")
+		if n.hasAttribute("spatial") && !n.flag("spatial") {
+			n.refuse("trains with spatial=0, which opset 9 lacks")
+		}
+		n.refuse("is in training mode, and can be decomposed only from opset 14 on, with training_mode=1")
 	}
 	parameter := func(slot int) string {
 		p := n.cast(n.in(slot), n.elem(x))
