@@ -13,22 +13,22 @@ import (
 
 // withoutDefaults returns the attributes of a and of b. It removes each attribute that one node omits and the other node
 // sets to the default value, and describes the removed attributes in notes.
-func (c *comparison) withoutDefaults(a, b model.Node) (was, now []model.Attribute, notes []string) {
-	keep := func(own, other model.Node, verb string) []model.Attribute {
+func (c *comparison) withoutDefaults(a, b model.Node) (attributesA, attributesB []model.Attribute, notes []string) {
+	keep := func(n, other model.Node, verb string) []model.Attribute {
 		isShared := map[string]bool{}
 		for _, a := range other.Attributes() {
 			isShared[a.Name()] = true
 		}
-		return slices.DeleteFunc(own.Attributes(), func(given model.Attribute) bool {
+		return slices.DeleteFunc(n.Attributes(), func(given model.Attribute) bool {
 			if isShared[given.Name()] || !c.isDefault(other, given) {
 				return false
 			}
-			notes = append(notes, fmt.Sprintf("%s the default %s = %s", verb, given.Name(), abbreviate(given.String())))
+			notes = append(notes, fmt.Sprintf("%s %s = %s, which is the default", verb, given.Name(), abbreviate(given.String())))
 			return true
 		})
 	}
-	was, now = keep(a, b, "leaves out"), keep(b, a, "spells out")
-	return was, now, notes
+	attributesA, attributesB = keep(a, b, "now omits"), keep(b, a, "now sets")
+	return attributesA, attributesB, notes
 }
 
 // isDefault reports whether given equals the default value of an attribute that n omits.

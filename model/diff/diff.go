@@ -64,7 +64,7 @@ type Change struct {
 	// Module is the module that uses a weight whose name is not descriptive, such as "encoder.layer.0.query" for "val_100".
 	Module string
 
-	// Largest is the greatest difference between two values of a tensor, if any was found.
+	// Largest is the greatest difference between two corresponding elements of a tensor, if any was found.
 	Largest float64
 
 	// Graph locates the part in the second model, together with Node or Value if they are set.
@@ -109,8 +109,8 @@ func (c *comparison) add(change Change, kind Kind, format string, args ...any) {
 	}
 	isPort := change.Part == Input || change.Part == Output || change.Value.IsWeight() && change.Value.IsInput()
 	isInterface := isPort && change.Graph == change.Graph.Model().Graph()
-	isAnnotation := change.Part == Metadata || change.Part == Header && change.Name != "ir_version"
-	if change.Cosmetic || kind == Renamed && !isInterface || isAnnotation {
+	isDocumentation := change.Part == Metadata || change.Part == Header && change.Name != "ir_version"
+	if change.Cosmetic || kind == Renamed && !isInterface || isDocumentation {
 		change.Cosmetic = true
 		c.cosmetic = append(c.cosmetic, change)
 	} else {

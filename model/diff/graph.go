@@ -16,7 +16,7 @@ func (c *comparison) graphs(a, b *model.Graph) {
 		return
 	}
 	m := c.match(a, b)
-	c.addIfChanged(m.changeAtGraph(), nil, annotations(a, b))
+	c.addIfChanged(m.changeAtGraph(), nil, documentationChanges(a, b))
 	if !reflect.DeepEqual(m.translatedQuantization(), b.QuantizationAnnotations()) {
 		c.add(m.changeAtGraph(), Changed, "its quantization annotations differ")
 	}
@@ -59,12 +59,13 @@ func (m *matching) translatedPlacements(n model.Node) []model.Placement {
 	return placements
 }
 
-type annotated interface {
+type documented interface {
 	DocString() string
 	Metadata() []model.Entry
 }
 
-func annotations(a, b annotated) (details []string) {
+// documentationChanges describes how the doc strings and the metadata differ.
+func documentationChanges(a, b documented) (details []string) {
 	if a.DocString() != b.DocString() {
 		details = append(details, "its doc string differs")
 	}
@@ -105,7 +106,7 @@ func typeChanges(a, b model.Type) []string {
 }
 
 func (m *matching) inputs() {
-	var order []string
+	var orderA []string
 	for _, in := range m.a.Inputs() {
 		a, _ := m.a.Value(in.Name)
 		if b, kept := m.matches[a]; kept {
@@ -114,21 +115,21 @@ func (m *matching) inputs() {
 			if b.IsWeight() {
 				details = append(details, "has a default now")
 			}
-			m.addIfChanged(m.changeAt(Input, b), details, annotations(a, b))
-			order = append(order, b.Name())
+			m.addIfChanged(m.changeAt(Input, b), details, documentationChanges(a, b))
+			orderA = append(orderA, b.Name())
 		} else if in.Name != "" {
 			m.add(Change{Part: Input, Name: in.Name, Graph: m.b}, Removed, "%s", in.Type)
 		}
 	}
-	var now []string
+	var orderB []string
 	for _, in := range m.b.Inputs() {
 		if b, ok := m.b.Value(in.Name); m.isMatched[b] {
-			now = append(now, in.Name)
+			orderB = append(orderB, in.Name)
 		} else if ok {
 			m.add(m.changeAt(Input, b), Added, "%s", in.Type)
 		}
 	}
-	if !slices.Equal(order, now) && len(order) == len(now) {
+	if !slices.Equal(orderA, orderB) && len(orderA) == len(orderB) {
 		m.add(m.changeAtGraph(), Changed, "its inputs are in a different order")
 	}
 }
@@ -186,13 +187,13 @@ func (m *matching) nodes() {
 		if a.Name() != b.Name() {
 			m.add(at, Renamed, "was %s", abbreviate(a.Name()))
 		}
-		was, now, notes := m.withoutDefaults(a, b)
-		details, cosmetic := m.attributes(was, now, &at)
-		details = append(m.connections(a, b), details...)
+		attributesA, attributesB, notes := m.withoutDefaults(a, b)
+		details, cosmetic := m.attributes(attributesA, attributesB, &at)
+		details = append(m.operatorAndSlotChanges(a, b), details...)
 		if !reflect.DeepEqual(m.translatedPlacements(a), b.Placements()) {
 			details = append(details, "its sharding differs")
 		}
-		m.addIfChanged(at, details, slices.Concat(notes, cosmetic, annotations(a, b)))
+		m.addIfChanged(at, details, slices.Concat(notes, cosmetic, documentationChanges(a, b)))
 		pairSubgraphs(a, b, m.graphs)
 	}
 	if m.a.Sorted() && !m.b.Sorted() {
@@ -202,7 +203,7 @@ func (m *matching) nodes() {
 	}
 }
 
-func (m *matching) connections(a, b model.Node) (details []string) {
+func (m *matching) operatorAndSlotChanges(a, b model.Node) (details []string) {
 	if a.OpType() != b.OpType() || a.Domain() != b.Domain() || a.Overload() != b.Overload() {
 		details = append(details, fmt.Sprintf("%s → %s", operator(a), operator(b)))
 	}
@@ -244,7 +245,7 @@ func (m *matching) intermediateValues() {
 		if _, _, computed := a.Producer(); !kept || !computed || b.Graph() != m.b {
 			continue
 		}
-		m.addIfChanged(m.changeAt(Value, b), nil, annotations(a, b))
+		m.addIfChanged(m.changeAt(Value, b), nil, documentationChanges(a, b))
 		if !a.IsOutput() && !b.IsOutput() {
 			m.addIfRenamed(Value, a, b)
 			count += len(typeChanges(a.Type(), b.Type()))

@@ -14,7 +14,7 @@ import (
 var seed = maphash.MakeSeed()
 
 // upstreamHashes hashes each node together with all nodes that it depends on. Names are not hashed.
-func (c *comparison) upstreamHashes(g *model.Graph, own []uint64) []uint64 {
+func (c *comparison) upstreamHashes(g *model.Graph, localHashes []uint64) []uint64 {
 	for i, in := range g.Inputs() {
 		if v, ok := g.Value(in.Name); ok {
 			c.valueHashes[v] = maphash.Comparable(seed, i)
@@ -22,7 +22,7 @@ func (c *comparison) upstreamHashes(g *model.Graph, own []uint64) []uint64 {
 	}
 	hashes := make([]uint64, g.NumNodes())
 	for n := range g.Ordered() {
-		h := own[n.Index()]
+		h := localHashes[n.Index()]
 		for slot := range n.NumInputs() {
 			if v, ok := n.Input(slot); ok {
 				h = combineHashes(h, c.valueHash(v))
@@ -38,8 +38,8 @@ func (c *comparison) upstreamHashes(g *model.Graph, own []uint64) []uint64 {
 	return hashes
 }
 
-// nodeHashes hashes each node's operator and attributes.
-func nodeHashes(g *model.Graph) []uint64 {
+// localHashesOf hashes each node's operator and attributes, and nothing about its neighbors.
+func localHashesOf(g *model.Graph) []uint64 {
 	hashes := make([]uint64, g.NumNodes())
 	for n := range g.Nodes() {
 		h := maphash.Comparable(seed, [2]string{n.Domain(), n.OpType()})
@@ -55,10 +55,10 @@ func combineHashes(a, b uint64) uint64 { return maphash.Comparable(seed, [2]uint
 
 // downstreamHashes hashes each node together with all nodes that depend on it. Changing a node changes the upstream hashes
 // of the nodes after it, and the downstream hashes of the nodes before it.
-func downstreamHashes(g *model.Graph, own []uint64) []uint64 {
+func downstreamHashes(g *model.Graph, localHashes []uint64) []uint64 {
 	hashes := make([]uint64, g.NumNodes())
 	for _, n := range slices.Backward(slices.Collect(g.Ordered())) {
-		h := own[n.Index()]
+		h := localHashes[n.Index()]
 		for slot := range n.NumOutputs() {
 			v, ok := n.Output(slot)
 			if !ok {
@@ -91,11 +91,11 @@ func attributeKey(a model.Attribute) string {
 		return a.Name()
 	}
 	if tensors := a.Tensors(); len(tensors) > 0 {
-		var values []float64
+		var elements []float64
 		if tensors[0].InMemory() && tensors[0].Len() <= 8 {
-			values, _ = tensors[0].Floats(8) // a non-numeric tensor is hashed by its type only
+			elements, _ = tensors[0].Floats(8) // a non-numeric tensor is hashed by its type only
 		}
-		return fmt.Sprint(a.Name(), tensors[0].Type(), values)
+		return fmt.Sprint(a.Name(), tensors[0].Type(), elements)
 	}
 	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(p) // an AttributeProto has no required fields, so this cannot fail
 	return string(encoded)

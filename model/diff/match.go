@@ -79,9 +79,9 @@ func firstDataInput(n model.Node) model.Value {
 func (c *comparison) match(a, b *model.Graph) *matching {
 	m := &matching{c, a, b, make([]int, a.NumNodes()), make([]int, b.NumNodes()), map[model.Value][]model.Use{}}
 	m.matchInputs()
-	nodesA, nodesB := nodeHashes(a), nodeHashes(b)
-	upA, upB := c.upstreamHashes(a, nodesA), c.upstreamHashes(b, nodesB)
-	downA, downB := downstreamHashes(a, nodesA), downstreamHashes(b, nodesB)
+	localA, localB := localHashesOf(a), localHashesOf(b)
+	upA, upB := c.upstreamHashes(a, localA), c.upstreamHashes(b, localB)
+	downA, downB := downstreamHashes(a, localA), downstreamHashes(b, localB)
 	noName := func(model.Node) string { return "" }
 	keyIn := func(name func(model.Node) string, hashes ...[]uint64) func(model.Node) nodeKey {
 		return func(n model.Node) nodeKey {

@@ -31,7 +31,7 @@ func (m *matching) weights() {
 		} else if a.IsInput() && !b.IsInput() {
 			details = append(details, "is no longer an input")
 		}
-		m.addIfChanged(at, details, annotations(a, b))
+		m.addIfChanged(at, details, documentationChanges(a, b))
 	}
 	for b := range m.b.Values() {
 		if t, isWeight := b.Initializer(); isWeight && !m.isMatched[b] {
@@ -49,7 +49,7 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 	valuesB, indicesB, sparseB := b.Sparse()
 	switch {
 	case sparseA != sparseB:
-		return append(details, "it is sparse in only one model, so its values are not compared")
+		return append(details, "it is sparse in only one model, so its elements are not compared")
 	case !slices.Equal(a.Dims(), b.Dims()):
 		return details
 	case sparseA:
@@ -62,7 +62,7 @@ func (c *comparison) tensors(a, b model.Tensor, at *Change) []string {
 	summary := fmt.Sprintf("%s of %s differ", display.Count(d.Count), display.Plural(a.Len(), "element"))
 	switch {
 	case err != nil:
-		return append(details, "its values cannot be compared: "+err.Error())
+		return append(details, "its elements cannot be compared: "+err.Error())
 	case math.IsInf(d.Largest, 0):
 		at.Largest = d.Largest
 		return append(details, summary+", some as NaN or infinity")

@@ -67,7 +67,7 @@ func expandOperators(ctx context.Context, m *model.Model, chosen map[*onnxpb.Nod
 	return c.Patch.Apply(), conversionNotes(c, version), nil
 }
 
-// expandCalls inlines the innermost calls first, because inlining copies a function body unchanged.
+// expandCalls inlines the innermost calls first, because inlining copies a function body as it was before the patch.
 func expandCalls(m *model.Model, chosen map[*onnxpb.NodeProto]model.Node) (*model.Model, error) {
 	for len(chosen) > 0 {
 		p, inlined := patch.New(m), []*onnxpb.NodeProto{}

@@ -29,6 +29,7 @@ func withSharding(sketch string) *model.Model {
 }
 
 func TestShardingFollowsRenamedValuesAndDropsReplacedOnes(t *testing.T) {
+	const function = "opset ai.onnx 20; opset local 1; function F {; input v; w = Relu v name=s; output w; };"
 	simplify := func(m *model.Model) (transform.Result, error) { return transform.Simplify(t.Context(), m) }
 	inline := func(m *model.Model) (transform.Result, error) { return transform.Inline(t.Context(), m, "") }
 	downgrade := func(m *model.Model) (transform.Result, error) { return convertTo(m, 12) }
@@ -39,7 +40,7 @@ func TestShardingFollowsRenamedValuesAndDropsReplacedOnes(t *testing.T) {
 		{simplify, tokens + "i = Identity x; r = Relu i name=s; y = Identity r", "x y"},
 		{simplify, tokens + "a = Transpose x perm=1,0,2; y = Transpose a perm=0,2,1 name=s", "y"},
 		{simplify, image + "a = Conv x w name=s; y = BatchNormalization a g h mean var", "x"},
-		{inline, "opset ai.onnx 20; opset local 1; function F {; input v; w = Relu v name=s; output w; };" + tokens + "y = local.F x", "x y"},
+		{inline, function + tokens + "y = local.F x", "x y"},
 		{downgrade, tokens + "y = Unsqueeze x v0 name=s", "x y"},
 	} {
 		t.Run("", func(t *testing.T) {

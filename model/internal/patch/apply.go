@@ -32,10 +32,10 @@ func (p *Patch) Apply() *model.Model {
 		}
 	}
 	for i, info := range p.model.TrainingInfo() {
-		now := raw.Shallow(raw.Of(info))
-		now.Initialization, now.Algorithm = a.applyToGraph(info.Initialization), a.applyToGraph(info.Algorithm)
-		if now.GetInitialization() != raw.Of(info).GetInitialization() || now.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
-			root.TrainingInfo[i] = now
+		updated := raw.Shallow(raw.Of(info))
+		updated.Initialization, updated.Algorithm = a.applyToGraph(info.Initialization), a.applyToGraph(info.Algorithm)
+		if updated.GetInitialization() != raw.Of(info).GetInitialization() || updated.GetAlgorithm() != raw.Of(info).GetAlgorithm() {
+			root.TrainingInfo[i] = updated
 		}
 	}
 	if a.addsInitializers {
@@ -80,32 +80,32 @@ func (a *applier) applyToGraph(g *model.Graph) *onnxpb.GraphProto {
 		if !isReplaced {
 			nodes = append(nodes, a.applyToNode(g, raw.Of(n), bodies))
 		}
-		for _, own := range with {
-			nodes = append(nodes, a.applyToNode(g, own, bodies))
+		for _, replacement := range with {
+			nodes = append(nodes, a.applyToNode(g, replacement, bodies))
 		}
 	}
 	if a.graphs[g] == nil && slices.Equal(nodes, old.GetNode()) {
 		return old
 	}
-	now := raw.Shallow(old)
-	now.Node, now.Initializer = nodes, slices.Concat(old.GetInitializer(), changes.newInitializers)
-	for i, t := range now.GetInitializer() {
+	updated := raw.Shallow(old)
+	updated.Node, updated.Initializer = nodes, slices.Concat(old.GetInitializer(), changes.newInitializers)
+	for i, t := range updated.GetInitializer() {
 		if changed := changes.changedInitializers[t.GetName()]; changed != nil {
-			now.Initializer[i] = changed
+			updated.Initializer[i] = changed
 		} else if i >= len(old.GetInitializer()) && len(a.renames) > 0 {
-			now.Initializer[i] = withName(t, a.nameIn(g, t.GetName()))
+			updated.Initializer[i] = withName(t, a.nameIn(g, t.GetName()))
 		}
 	}
 	for _, edit := range changes.edits {
-		edit(now)
+		edit(updated)
 	}
-	a.removeDead(g, now)
+	a.removeDead(g, updated)
 	isNew := func(t *onnxpb.TensorProto) bool {
 		v, isOld := g.Value(t.GetName())
 		return !isOld || !v.IsWeight()
 	}
-	a.addsInitializers = a.addsInitializers || len(changes.newInitializers) > 0 && slices.ContainsFunc(now.GetInitializer(), isNew)
-	return now
+	a.addsInitializers = a.addsInitializers || len(changes.newInitializers) > 0 && slices.ContainsFunc(updated.GetInitializer(), isNew)
+	return updated
 }
 
 // changedSubgraphs returns a node's patched subgraphs, keyed by the old messages. It omits unchanged subgraphs.
@@ -164,49 +164,50 @@ func WithSubgraphs(n *onnxpb.NodeProto, change func(*onnxpb.GraphProto) *onnxpb.
 }
 
 // removeDead removes the nodes, initializers and declarations that the patch made dead. Those that were dead before the patch stay.
-func (a *applier) removeDead(g *model.Graph, now *onnxpb.GraphProto) {
-	isRead := make(map[string]bool, 2*len(now.GetNode()))
-	for _, out := range now.GetOutput() {
-		isRead[out.GetName()] = true
+func (a *applier) removeDead(g *model.Graph, updated *onnxpb.GraphProto) {
+	isUsed := make(map[string]bool, 2*len(updated.GetNode()))
+	for _, out := range updated.GetOutput() {
+		isUsed[out.GetName()] = true
 	}
-	wasUnread := func(name string) bool {
+	wasUnused := func(name string) bool {
 		v, isOld := g.Value(name)
 		return isOld && !v.IsUsed()
 	}
-	isKept := func(name string) bool { return isRead[name] && name != "" || a.usedByTraining[name] }
-	isDefined := make(map[string]bool, len(isRead))
+	isKept := func(name string) bool { return isUsed[name] && name != "" || a.usedByTraining[name] }
+	isDefined := make(map[string]bool, len(isUsed))
 	var nodes []*onnxpb.NodeProto
-	for _, n := range slices.Backward(now.GetNode()) {
-		wasDead := !slices.ContainsFunc(n.GetOutput(), func(name string) bool { return name != "" && !wasUnread(name) })
+	for _, n := range slices.Backward(updated.GetNode()) {
+		wasDead := !slices.ContainsFunc(n.GetOutput(), func(name string) bool { return name != "" && !wasUnused(name) })
 		if slices.ContainsFunc(n.GetOutput(), isKept) || wasDead {
 			nodes = append(nodes, n)
-			collectInputNames(n, isRead)
+			collectInputNames(n, isUsed)
 			for _, name := range n.GetOutput() {
 				isDefined[name] = true
 			}
 		}
 	}
 	slices.Reverse(nodes)
-	for _, annotation := range now.GetQuantizationAnnotation() {
+	for _, annotation := range updated.GetQuantizationAnnotation() {
 		for _, parameter := range annotation.GetQuantParameterTensorNames() {
-			isRead[parameter.GetValue()] = true
+			isUsed[parameter.GetValue()] = true
 		}
 	}
-	now.Node, now.Initializer = nodes, raw.Without(now.GetInitializer(), func(t *onnxpb.TensorProto) bool {
+	updated.Node, updated.Initializer = nodes, raw.Without(updated.GetInitializer(), func(t *onnxpb.TensorProto) bool {
 		v, isOld := g.Value(t.GetName())
-		isDefined[t.GetName()] = isKept(t.GetName()) || wasUnread(t.GetName()) || isOld && v.IsWeight() && !IsConstant(v)
+		isDefined[t.GetName()] = isKept(t.GetName()) || wasUnused(t.GetName()) || isOld && v.IsWeight() && !IsConstant(v)
 		return !isDefined[t.GetName()]
 	})
-	for _, t := range now.GetSparseInitializer() {
+	for _, t := range updated.GetSparseInitializer() {
 		isDefined[t.GetValues().GetName()] = true
 	}
-	isGone := func(name string) bool {
+	isRemoved := func(name string) bool {
 		v, isOld := g.Value(name)
 		return isOld && v.Graph() == g && !isDefined[name] && (v.IsWeight() || !v.IsInput())
 	}
-	declaresGone := func(info *onnxpb.ValueInfoProto) bool { return isGone(info.GetName()) }
-	now.Input, now.ValueInfo = raw.Without(now.GetInput(), declaresGone), raw.Without(now.GetValueInfo(), declaresGone)
-	now.QuantizationAnnotation = raw.Without(now.GetQuantizationAnnotation(), func(q *onnxpb.TensorAnnotation) bool {
-		return isGone(q.GetTensorName())
+	declaresRemoved := func(info *onnxpb.ValueInfoProto) bool { return isRemoved(info.GetName()) }
+	updated.Input = raw.Without(updated.GetInput(), declaresRemoved)
+	updated.ValueInfo = raw.Without(updated.GetValueInfo(), declaresRemoved)
+	updated.QuantizationAnnotation = raw.Without(updated.GetQuantizationAnnotation(), func(q *onnxpb.TensorAnnotation) bool {
+		return isRemoved(q.GetTensorName())
 	})
 }

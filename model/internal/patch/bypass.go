@@ -8,12 +8,12 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Bypass removes a node whose outputs equal other values, given one for each slot. Pass the zero Value for an unused output. A
+// Bypass removes a node whose outputs equal other values, the sources, one for each slot. Pass the zero Value for an unused output. A
 // graph output keeps its name, through an Identity if needed. Call Bypass in topological order. It reports false, and changes
 // nothing, for an Identity that must stay.
-func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
+func (p *Patch) Bypass(n model.Node, sources ...model.Value) bool {
 	var identities []*onnxpb.NodeProto
-	for slot, source := range equals {
+	for slot, source := range sources {
 		out, named := n.Output(slot)
 		if !named || source == (model.Value{}) || !out.IsUsed() {
 			continue
@@ -40,8 +40,8 @@ func (p *Patch) Bypass(n model.Node, equals ...model.Value) bool {
 // Resolve returns the value that the consumers of v will read after the patch.
 func (p *Patch) Resolve(v model.Value) model.Value {
 	for {
-		next, isForwarded := p.replacements[v]
-		if !isForwarded {
+		next, isReplaced := p.replacements[v]
+		if !isReplaced {
 			return v
 		}
 		v = next

@@ -44,8 +44,8 @@ type Emitter struct {
 	Scope string // prefix of the new names
 	Nodes []*onnxpb.NodeProto
 
-	uniqueName func(want string) string
-	emitted    map[string]*onnxpb.NodeProto
+	fresh   func(want string) string
+	emitted map[string]*onnxpb.NodeProto
 
 	// addInitializer is optional. If set, it stores constants as initializers instead of Constant nodes.
 	addInitializer func(want string, t model.Tensor) string
@@ -53,7 +53,7 @@ type Emitter struct {
 
 // NewEmitter returns an emitter for an opset version. The function fresh makes each new name unique.
 func NewEmitter(version int64, fresh func(want string) string) *Emitter {
-	return &Emitter{Opset: version, uniqueName: fresh, emitted: map[string]*onnxpb.NodeProto{}}
+	return &Emitter{Opset: version, fresh: fresh, emitted: map[string]*onnxpb.NodeProto{}}
 }
 
 // Emit adds an operator and returns its outputs. It refuses if the opset does not have the operator in this form.
@@ -69,7 +69,7 @@ func (e *Emitter) Emit(op string, inputs []string, outputs int, attributes ...mo
 	if e.emitted[string(key)] == nil {
 		e.checkOpset(n)
 		for i := range n.Output {
-			n.Output[i] = e.uniqueName(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
+			n.Output[i] = e.fresh(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
 		}
 		n.Name = new(n.Output[0])
 		e.emitted[string(key)], e.Nodes = n, append(e.Nodes, n)
@@ -89,8 +89,8 @@ func (e *Emitter) Constant(t model.Tensor) string {
 }
 
 // Ints returns a constant vector of int64.
-func (e *Emitter) Ints(values ...int64) string {
-	return e.Constant(model.NewTensor(values, int64(len(values))))
+func (e *Emitter) Ints(elements ...int64) string {
+	return e.Constant(model.NewTensor(elements, int64(len(elements))))
 }
 
 func (e *Emitter) checkOpset(n *onnxpb.NodeProto) {

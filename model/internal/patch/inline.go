@@ -24,9 +24,9 @@ type inliner struct {
 	isInPlace bool
 }
 
-// Inline inlines a graph: it replaces n by the nodes of one of its branches, or of the function that n calls. A branch must have
-// no sparse initializer. Nested subgraphs are copied unchanged, so the patch must contain only calls of Inline, and none for a node inside
-// g.
+// Inline replaces n by the nodes of g, which is one of its branches, or the body of the function that n calls. A branch must have no
+// sparse initializer. The nodes and their subgraphs are copied from the old snapshot, so a replacement of a node inside g does not
+// reach the copy.
 func (p *Patch) Inline(n model.Node, g *model.Graph) {
 	in := &inliner{Patch: p, call: n, names: map[model.Value]string{}}
 	if f := n.Function(); f != nil && f.Body() == g {
@@ -88,8 +88,8 @@ func (in *inliner) isInside(g *model.Graph) bool {
 	if !nested {
 		return false
 	}
-	around, _ := owner.Within(in.call.Graph())
-	return around == in.call
+	enclosing, _ := owner.Within(in.call.Graph())
+	return enclosing == in.call
 }
 
 func (in *inliner) isDefinedElsewhere(v model.Value) bool {
@@ -107,17 +107,17 @@ func (in *inliner) rename(g *model.Graph, name string) string {
 func (in *inliner) copyNodes(g *model.Graph) (nodes []*onnxpb.NodeProto) {
 	rename := func(name string) string { return in.rename(g, name) }
 	for n := range g.Nodes() {
-		own := WithNames(in.withSubgraphs(n), mapNames(raw.Of(n).GetInput(), rename), mapNames(raw.Of(n).GetOutput(), rename))
+		copied := WithNames(in.withSubgraphs(n), mapNames(raw.Of(n).GetInput(), rename), mapNames(raw.Of(n).GetOutput(), rename))
 		if in.prefix != "" {
-			own.Name = new(in.FreshNodeName(in.prefix + cmp.Or(n.Name(), n.OpType())))
-			own.Attribute = in.resolveReferences(own.GetAttribute())
+			copied.Name = new(in.FreshNodeName(in.prefix + cmp.Or(n.Name(), n.OpType())))
+			copied.Attribute = in.resolveReferences(copied.GetAttribute())
 		} else if n.Name() != "" && !in.isInPlace && in.isNodeNameShared(n.Name()) {
-			own.Name = new(in.FreshNodeName(n.Name()))
+			copied.Name = new(in.FreshNodeName(n.Name()))
 		}
-		if len(own.GetMetadataProps()) == 0 && !in.isInPlace {
-			own.MetadataProps = raw.Of(in.call).GetMetadataProps()
+		if len(copied.GetMetadataProps()) == 0 && !in.isInPlace {
+			copied.MetadataProps = raw.Of(in.call).GetMetadataProps()
 		}
-		nodes = append(nodes, own)
+		nodes = append(nodes, copied)
 	}
 	return nodes
 }
@@ -144,7 +144,7 @@ func (in *inliner) resolveReferences(attributes []*onnxpb.AttributeProto) (resol
 }
 
 func (in *inliner) copyGraph(g *model.Graph) *onnxpb.GraphProto {
-	own := raw.Shallow(raw.Of(g))
+	copied := raw.Shallow(raw.Of(g))
 	declarations := func(list []*onnxpb.ValueInfoProto) (renamed []*onnxpb.ValueInfoProto) {
 		for _, info := range list {
 			info = raw.Shallow(info)
@@ -152,14 +152,16 @@ func (in *inliner) copyGraph(g *model.Graph) *onnxpb.GraphProto {
 		}
 		return renamed
 	}
-	own.Input, own.Output, own.ValueInfo = declarations(own.GetInput()), declarations(own.GetOutput()), declarations(own.GetValueInfo())
-	own.Node, own.Initializer, own.SparseInitializer, own.QuantizationAnnotation = in.copyNodes(g), nil, nil, nil
+	copied.Input, copied.Output = declarations(copied.GetInput()), declarations(copied.GetOutput())
+	copied.ValueInfo = declarations(copied.GetValueInfo())
+	copied.Node, copied.Initializer, copied.SparseInitializer, copied.QuantizationAnnotation = in.copyNodes(g), nil, nil, nil
 	for _, t := range raw.Of(g).GetInitializer() {
-		own.Initializer = append(own.Initializer, withName(t, in.rename(g, t.GetName())))
+		copied.Initializer = append(copied.Initializer, withName(t, in.rename(g, t.GetName())))
 	}
 	for _, t := range raw.Of(g).GetSparseInitializer() {
 		t = raw.Shallow(t)
-		t.Values, own.SparseInitializer = withName(t.GetValues(), in.rename(g, t.GetValues().GetName())), append(own.SparseInitializer, t)
+		t.Values = withName(t.GetValues(), in.rename(g, t.GetValues().GetName()))
+		copied.SparseInitializer = append(copied.SparseInitializer, t)
 	}
 	for _, annotation := range raw.Of(g).GetQuantizationAnnotation() {
 		annotation = proto.CloneOf(annotation)
@@ -167,7 +169,7 @@ func (in *inliner) copyGraph(g *model.Graph) *onnxpb.GraphProto {
 		for _, parameter := range annotation.GetQuantParameterTensorNames() {
 			parameter.Value = new(in.rename(g, parameter.GetValue()))
 		}
-		own.QuantizationAnnotation = append(own.QuantizationAnnotation, annotation)
+		copied.QuantizationAnnotation = append(copied.QuantizationAnnotation, annotation)
 	}
-	return own
+	return copied
 }

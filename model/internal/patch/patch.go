@@ -1,7 +1,8 @@
 // Package patch collects many changes to one snapshot, and makes the next one in a single pass.
 //
-// Every change preserves the values that a node computes, so changes cannot conflict, and each may read any value of the old
-// snapshot. Nodes and initializers that lose their last consumer are removed.
+// A replacement that keeps its node's output names and results cannot conflict with another one, and may read any value of the old
+// snapshot. A caller that renames, retypes or removes a value must also replace its consumers.
+// Nodes and initializers that lose their last consumer are removed.
 //
 // Graphs must be in topological order, and define no name twice. Before a change that makes a node read a different value,
 // pass the model through [Unshadow].
@@ -99,8 +100,9 @@ func (p *Patch) countNodeNames() map[string]int {
 	return p.nodeNames
 }
 
-// Replace replaces a node by zero or more nodes, which must produce all of its used outputs. If the new nodes contain a
-// subgraph of the old node, changes to that subgraph still apply. A new node loses the sharding specs of values that it does not use.
+// Replace replaces a node by zero or more nodes. Each output that is still used after the patch must be defined again. If the new nodes
+// contain a subgraph of the old node, changes to that subgraph still apply. A new node loses the sharding specs of values that it does
+// not use.
 func (p *Patch) Replace(n model.Node, with ...*onnxpb.NodeProto) {
 	for i, node := range with {
 		with[i] = withShardingsOf(node, node)
@@ -137,14 +139,14 @@ func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(
 func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
 	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
 	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
-	e.addInitializer = func(want string, t model.Tensor) string { return p.Constant(n.Graph(), want, t) }
+	e.addInitializer = func(want string, t model.Tensor) string { return p.SharedConstant(n.Graph(), want, t) }
 	var results []string
 	if err := Attempt(func() { results = rule(e) }); err != nil {
 		return err
 	}
 	renamed := map[string]string{}
 	for slot, result := range results[:min(len(results), len(outputs))] {
-		isNew := slices.ContainsFunc(e.Nodes, func(own *onnxpb.NodeProto) bool { return slices.Contains(own.GetOutput(), result) })
+		isNew := slices.ContainsFunc(e.Nodes, func(emitted *onnxpb.NodeProto) bool { return slices.Contains(emitted.GetOutput(), result) })
 		switch {
 		case outputs[slot] == "" || result == "":
 		case isNew && renamed[result] == "" && !isCaptured(e.Nodes, result):
@@ -154,15 +156,15 @@ func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (result
 		}
 	}
 	rename := func(name string) string { return cmp.Or(renamed[name], name) }
-	for _, own := range e.Nodes {
-		own.Input, own.Output = mapNames(own.GetInput(), rename), mapNames(own.GetOutput(), rename)
+	for _, emitted := range e.Nodes {
+		emitted.Input, emitted.Output = mapNames(emitted.GetInput(), rename), mapNames(emitted.GetOutput(), rename)
 	}
-	nodes, principal := e.NeededFor(outputs...), cmp.Or(outputs...)
-	for _, own := range nodes {
-		if own.MetadataProps = raw.Of(n).GetMetadataProps(); slices.Contains(own.GetOutput(), principal) {
-			own.Name, own.DocString = raw.Of(n).Name, raw.Of(n).DocString
+	nodes, firstOutput := e.NeededFor(outputs...), cmp.Or(outputs...)
+	for _, emitted := range nodes {
+		if emitted.MetadataProps = raw.Of(n).GetMetadataProps(); slices.Contains(emitted.GetOutput(), firstOutput) {
+			emitted.Name, emitted.DocString = raw.Of(n).Name, raw.Of(n).DocString
 		} else {
-			own.Name = new(p.FreshNodeName(own.GetName()))
+			emitted.Name = new(p.FreshNodeName(emitted.GetName()))
 		}
 	}
 	p.Replace(n, nodes...)
@@ -182,11 +184,11 @@ func isCaptured(nodes []*onnxpb.NodeProto, name string) bool {
 func mapNames(names []string, change func(string) string) []string {
 	result := names
 	for i, name := range names {
-		if now := change(name); now != name {
+		if changed := change(name); changed != name {
 			if &result[0] == &names[0] {
 				result = slices.Clone(names)
 			}
-			result[i] = now
+			result[i] = changed
 		}
 	}
 	return result

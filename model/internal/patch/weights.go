@@ -21,9 +21,9 @@ func (p *Patch) Lazy(elem model.Elem, dims []int64, isExternal bool, compute fun
 	return message
 }
 
-// AddWeight adds an initializer under a new unique name, and returns the name. The tensor must belong to this model, be in
-// memory, or come from [Patch.Lazy]. In a function's body, the tensor becomes a Constant node.
-func (p *Patch) AddWeight(g *model.Graph, want string, t *onnxpb.TensorProto) string {
+// AddConstant adds a tensor under a new unique name, and returns the name. The tensor becomes an initializer, or a Constant node in a
+// function's body. It must belong to this model, be in memory, or come from [Patch.Lazy].
+func (p *Patch) AddConstant(g *model.Graph, want string, t *onnxpb.TensorProto) string {
 	name := p.Fresh(want)
 	p.storeTensor(g, withName(t, name))
 	return name
@@ -37,12 +37,12 @@ func (p *Patch) storeTensor(g *model.Graph, t *onnxpb.TensorProto) {
 	}
 }
 
-// Constant is like [Patch.AddWeight] for a small tensor in memory. Equal tensors are stored once.
-func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
+// SharedConstant is like [Patch.AddConstant] for a small tensor in memory. Equal tensors are stored once.
+func (p *Patch) SharedConstant(g *model.Graph, want string, t model.Tensor) string {
 	content, _ := proto.Marshal(raw.Of(t)) // it has no required field
 	shared := p.graphChanges(g).constantsByContent
 	if shared[string(content)] == "" {
-		shared[string(content)] = p.AddWeight(g, want, raw.Of(t))
+		shared[string(content)] = p.AddConstant(g, want, raw.Of(t))
 	}
 	return shared[string(content)]
 }
@@ -50,9 +50,9 @@ func (p *Patch) Constant(g *model.Graph, want string, t model.Tensor) string {
 // SetWeight replaces an initializer's data for all consumers. The initializer keeps its name, position and metadata.
 func (p *Patch) SetWeight(v model.Value, t *onnxpb.TensorProto) {
 	old, _ := v.Initializer()
-	now := withName(t, v.Name())
-	now.DocString, now.MetadataProps = raw.Of(old).DocString, raw.Of(old).GetMetadataProps()
-	p.graphChanges(v.Graph()).changedInitializers[v.Name()] = now
+	updated := withName(t, v.Name())
+	updated.DocString, updated.MetadataProps = raw.Of(old).DocString, raw.Of(old).GetMetadataProps()
+	p.graphChanges(v.Graph()).changedInitializers[v.Name()] = updated
 }
 
 // Fold replaces a node by its constant results, one for each slot. An unused result may be nil. Each result becomes an
@@ -63,7 +63,7 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	for slot, t := range results {
 		switch v, isNamed := n.Output(slot); {
 		case !isNamed || t == nil:
-		case BecomesWeight(v) || allowsInitializers(n.Graph()) && !constantNodeAccepts(n.Graph(), t):
+		case FoldsToWeight(v) || allowsInitializers(n.Graph()) && !constantNodeAccepts(n.Graph(), t):
 			p.graphChanges(n.Graph()).newInitializers = append(p.graphChanges(n.Graph()).newInitializers, withName(t, v.Name()))
 		default:
 			node := constantNode(t, v.Name())
@@ -76,8 +76,8 @@ func (p *Patch) Fold(n model.Node, results ...*onnxpb.TensorProto) {
 	p.Replace(n, nodes...)
 }
 
-// BecomesWeight reports whether [Patch.Fold] turns a value into an initializer, whatever its type.
-func BecomesWeight(v model.Value) bool { return allowsInitializers(v.Graph()) && !v.IsOutput() }
+// FoldsToWeight reports whether [Patch.Fold] turns a value into an initializer, whatever its type.
+func FoldsToWeight(v model.Value) bool { return allowsInitializers(v.Graph()) && !v.IsOutput() }
 
 // constantNodeAccepts reports whether a Constant node can hold t. In early opsets, Constant holds only floats.
 func constantNodeAccepts(g *model.Graph, t *onnxpb.TensorProto) bool {
@@ -103,9 +103,9 @@ func constantNode(t *onnxpb.TensorProto, name string) *onnxpb.NodeProto {
 	return &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{value}}
 }
 
-// optionalInputsSince is the first IR version in which an initializer need not be listed as an input. From this version on, a
+// UnlistedWeightsSince is the first IR version in which an initializer need not be listed as an input. From this version on, a
 // caller can override a listed initializer.
-const optionalInputsSince = 4
+const UnlistedWeightsSince = 4
 
 // IsConstant reports whether a value is a weight that neither a caller nor the training info can change.
 func IsConstant(v model.Value) bool {
@@ -114,20 +114,20 @@ func IsConstant(v model.Value) bool {
 		bindings := append(info.InitializationBindings(), info.UpdateBindings()...)
 		return slices.ContainsFunc(bindings, func(b model.Entry) bool { return b.Key == v.Name() })
 	}
-	return v.IsWeight() && (!v.IsInput() || v.Graph() == m.Graph() && m.Header().IRVersion < optionalInputsSince) &&
+	return v.IsWeight() && (!v.IsInput() || v.Graph() == m.Graph() && m.Header().IRVersion < UnlistedWeightsSince) &&
 		!slices.ContainsFunc(m.TrainingInfo(), isAssigned)
 }
 
 // UnlistWeights upgrades a model from an IR version that lists every initializer as an input. It removes the initializers from
 // the inputs, so that they stay constant.
 func UnlistWeights(root *onnxpb.ModelProto) {
-	if root.GetIrVersion() >= optionalInputsSince {
+	if root.GetIrVersion() >= UnlistedWeightsSince {
 		return
 	}
 	isWeight := map[string]bool{}
 	for _, t := range root.GetGraph().GetInitializer() {
 		isWeight[t.GetName()] = true
 	}
-	root.IrVersion, root.Graph = new(int64(optionalInputsSince)), raw.Shallow(root.GetGraph())
+	root.IrVersion, root.Graph = new(int64(UnlistedWeightsSince)), raw.Shallow(root.GetGraph())
 	root.Graph.Input = raw.Without(root.GetGraph().GetInput(), func(in *onnxpb.ValueInfoProto) bool { return isWeight[in.GetName()] })
 }

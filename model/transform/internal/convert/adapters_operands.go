@@ -60,11 +60,11 @@ func (n *node) inputToList(slot int, name string) {
 
 // float32At returns the input at slot if it is a constant number that float32 holds exactly.
 func (n *node) float32At(slot int) (float32, bool) {
-	values, known := n.knownFloats(n.in(slot))
-	if !known || len(values) != 1 || float64(float32(values[0])) != values[0] && !math.IsNaN(values[0]) {
+	elements, known := n.knownFloats(n.in(slot))
+	if !known || len(elements) != 1 || float64(float32(elements[0])) != elements[0] && !math.IsNaN(elements[0]) {
 		return 0, false
 	}
-	return float32(values[0]), true
+	return float32(elements[0]), true
 }
 
 func sliceByAttributes(n *node) {

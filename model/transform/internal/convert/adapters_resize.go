@@ -60,11 +60,11 @@ func resizeAdapters() []Adapter {
 }
 
 func (n *node) requireScales(slot int) (scales []float32) {
-	values, known := n.knownFloats(n.in(slot))
+	elements, known := n.knownFloats(n.in(slot))
 	if !known {
 		n.refuseUnknownInput(slot)
 	}
-	for _, v := range values {
+	for _, v := range elements {
 		scales = append(scales, float32(v))
 	}
 	return scales

@@ -71,24 +71,24 @@ func (b *builder) constant(t model.Tensor) string {
 func (n *node) storeIfConstant() {
 	out, _ := n.original.Output(0)
 	v := n.values[n.results[0]]
-	if n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.BecomesWeight(out) && out.IsUsed() {
+	if n.original.NumOutputs() == 1 && v != nil && v.constant != nil && patch.FoldsToWeight(out) && out.IsUsed() {
 		n.Patch.Fold(n.original, raw.Of(*v.constant))
 	}
 }
 
-func (b *builder) vector(values ...int64) string {
-	return b.constant(model.NewTensor(values, int64(len(values))))
+func (b *builder) vector(elements ...int64) string {
+	return b.constant(model.NewTensor(elements, int64(len(elements))))
 }
 
-func (b *builder) scalar(value int64) string { return b.constant(model.Scalar(value)) }
+func (b *builder) scalar(number int64) string { return b.constant(model.Scalar(number)) }
 
-func (b *builder) floatVector(values ...float32) string {
-	return b.constant(model.NewTensor(values, int64(len(values))))
+func (b *builder) floatVector(elements ...float32) string {
+	return b.constant(model.NewTensor(elements, int64(len(elements))))
 }
 
 // typedConstant returns a constant of any real type.
-func (b *builder) typedConstant(elem model.Elem, values []float64, dims ...int64) string {
-	data, err := elem.Encode(values)
+func (b *builder) typedConstant(elem model.Elem, elements []float64, dims ...int64) string {
+	data, err := elem.Encode(elements)
 	if err != nil {
 		patch.Refuse("needs a constant, and %v", err)
 	}

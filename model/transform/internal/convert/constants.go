@@ -37,22 +37,22 @@ func (b *builder) constantTensor(name string) (model.Tensor, bool) {
 // knownElements returns the elements of a value that is constant, or that inference knows completely.
 func knownElements[T any](b *builder, name string, read func(model.Tensor, int) ([]T, error), parse func(string) (T, error)) ([]T, bool) {
 	if t, isStored := b.constantTensor(name); isStored {
-		values, err := read(t, maxElements)
-		return values, err == nil && int64(len(values)) == t.Len()
+		elements, err := read(t, maxElements)
+		return elements, err == nil && int64(len(elements)) == t.Len()
 	}
 	v, defined := b.original.Graph().Value(name)
 	if !defined || name == "" {
 		return nil, false
 	}
-	var values []T
+	var elements []T
 	for _, text := range b.strictTypes().Elements(v) {
 		number, err := parse(text)
 		if err != nil {
 			return nil, false
 		}
-		values = append(values, number)
+		elements = append(elements, number)
 	}
-	return values, len(values) > 0 || slices.Contains(b.typeOf(name).Shape, model.Fixed(0))
+	return elements, len(elements) > 0 || slices.Contains(b.typeOf(name).Shape, model.Fixed(0))
 }
 
 func (b *builder) knownInts(name string) ([]int64, bool) {
@@ -70,11 +70,11 @@ func (b *builder) knownFloats(name string) ([]float64, bool) {
 
 // requireInts returns the elements of an input, or nil if the input is omitted. It refuses if the elements are unknown.
 func (n *node) requireInts(slot int) []int64 {
-	values, known := n.knownInts(n.in(slot))
+	elements, known := n.knownInts(n.in(slot))
 	if !known && n.hasInput(slot) {
 		n.refuseUnknownInput(slot)
 	}
-	return values
+	return elements
 }
 
 // refuseUnknownInput refuses because the elements of an input are unknown.

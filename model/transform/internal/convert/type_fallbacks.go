@@ -116,8 +116,8 @@ func typeFallbackRules() map[string]rule {
 // across that constant.
 func compareAsFloats(n *node) {
 	if slices.ContainsFunc(n.inputs, func(x string) bool {
-		values, known := n.knownFloats(x)
-		return known && !slices.ContainsFunc(values, func(v float64) bool { return math.Abs(v) >= 1<<24 })
+		elements, known := n.knownFloats(x)
+		return known && !slices.ContainsFunc(elements, func(v float64) bool { return math.Abs(v) >= 1<<24 })
 	}) {
 		n.replaceWith(n.apply(n.op, n.cast(n.in(0), model.Float32), n.cast(n.in(1), model.Float32)))
 	}

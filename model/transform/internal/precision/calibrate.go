@@ -17,7 +17,7 @@ type Calibration struct {
 	Inputs   map[string]eval.Value
 	Progress func(stage string, done, total int64)
 
-	reference samples
+	reference runSummary
 	runs      int
 }
 

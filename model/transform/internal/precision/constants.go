@@ -26,7 +26,7 @@ type constant struct {
 	tensor model.Tensor
 	magnitudes
 
-	// scalar is the value of a one-element tensor after [Dataflow.Measure], and otherwise 0.
+	// scalar is the element of a one-element tensor after [Dataflow.Measure], and otherwise 0.
 	scalar float64
 
 	isComputed bool // a node computes it from other constants

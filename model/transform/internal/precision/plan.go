@@ -175,11 +175,11 @@ func (p *Plan) excludeToAvoidCasts() {
 		followsExcluded := len(u.inputs) > 0 && !slices.ContainsFunc(u.inputs, func(s slot) bool {
 			return isConverted(p.producers[s.castRoot])
 		})
-		var readers []*unit
+		var consumers []*unit
 		for _, s := range u.outputs {
-			readers = append(readers, p.consumers[s.value]...)
+			consumers = append(consumers, p.consumers[s.value]...)
 		}
-		precedesExcluded := len(readers) > 0 && !slices.ContainsFunc(readers, isConverted)
+		precedesExcluded := len(consumers) > 0 && !slices.ContainsFunc(consumers, isConverted)
 		if u.onlyMovesData() && !u.isModelPort &&
 			(followsExcluded && precedesExcluded || u.isPort() && (followsExcluded || precedesExcluded)) {
 			p.exclude(u, avoidsCasts)

@@ -14,7 +14,7 @@ import (
 // A trial is a run with some nodes in float32.
 type trial struct {
 	*Plan
-	actual, reference samples
+	actual, reference runSummary
 
 	// maxError is the largest error of any model output, and output is that output.
 	maxError float64
@@ -57,20 +57,20 @@ func (t trial) errorOf(v model.Value) float64 {
 	return t.actual[v].errorFrom(t.reference[v], mask)
 }
 
-// run runs the converted model, and samples its values.
-func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress func(done, total int64)) (samples, error) {
+// run runs the converted model, and summarizes its values.
+func (p *Plan) run(ctx context.Context, inputs map[string]eval.Value, progress func(done, total int64)) (runSummary, error) {
 	r, m, err := p.rewrite(ctx)
 	if err != nil {
 		return nil, err
 	}
-	originals, found := r.originalValues(m), samples{}
+	originals, found := r.originalValues(m), runSummary{}
 	isOutput := map[model.Value]bool{}
 	for _, v := range p.outputs() {
 		isOutput[p.castRoot(v)] = true
 	}
 	record := func(old model.Value, v eval.Value) {
 		if found[old] == nil {
-			found[old] = &sample{}
+			found[old] = &valueSummary{}
 		}
 		found[old].add(raw.Of(v), isOutput[old])
 	}

@@ -147,7 +147,7 @@ func (s *state) mergeCasts(n op.Node) bool {
 	return s.replaceInputs(n, first.Inputs())
 }
 
-// canRepresent reports whether wide can represent every value of narrow exactly.
+// canRepresent reports whether wide can represent every number of narrow exactly.
 func canRepresent(wide, narrow model.Elem) bool {
 	mantissas := map[model.Elem]int{model.BFloat16: 8, model.Float16: 11, model.Float32: 24, model.Float64: 53}
 	switch {

@@ -39,13 +39,13 @@ func tensorOfConstant(n op.Node) (model.Tensor, bool) {
 const maxConstantElements = 1 << 16
 
 // constantFloats returns the elements of a constant of real numbers, and its dims.
-func constantFloats(v model.Value) (values []float64, dims []int64, found bool) {
+func constantFloats(v model.Value) (elements []float64, dims []int64, found bool) {
 	t, isConstant := constantTensor(v)
 	if !isConstant || !array.IsReal(t.Elem()) || t.Len() > maxConstantElements {
 		return nil, nil, false
 	}
-	values, err := t.Floats(maxConstantElements)
-	return values, t.Dims(), err == nil && int64(len(values)) == t.Len()
+	elements, err := t.Floats(maxConstantElements)
+	return elements, t.Dims(), err == nil && int64(len(elements)) == t.Len()
 }
 
 // constantInts returns a list that is an attribute or an input, depending on the opset. It returns nil if the list is omitted, and

@@ -16,7 +16,7 @@ func removeDeadCode(s *state) {
 }
 
 func constantToInitializer(s *state, n op.Node) bool {
-	if !n.IsConstant() || !patch.BecomesWeight(output(n)) {
+	if !n.IsConstant() || !patch.FoldsToWeight(output(n)) {
 		return false
 	}
 	t, isDense := tensorOfConstant(n)

@@ -86,35 +86,35 @@ func (s *state) layerOf(v model.Value) layer {
 
 // perChannelConstant returns one number for each channel. It refuses a constant that varies along another axis.
 func (l layer) perChannelConstant(v model.Value) []float64 {
-	values, dims, found := constantFloats(v)
+	elements, dims, found := constantFloats(v)
 	require(found && len(dims) <= l.rank)
-	if len(values) == 1 {
-		return slices.Repeat(values, l.channels)
+	if len(elements) == 1 {
+		return slices.Repeat(elements, l.channels)
 	}
-	require(len(values) == l.channels && len(dims) >= -l.axis && dims[len(dims)+l.axis] == int64(l.channels))
-	return values
+	require(len(elements) == l.channels && len(dims) >= -l.axis && dims[len(dims)+l.axis] == int64(l.channels))
+	return elements
 }
 
 // vector returns an input with a number for each channel.
 func (l layer) vector(v model.Value) []float64 {
-	values, dims, found := constantFloats(v)
-	require(found && len(dims) == 1 && len(values) == l.channels)
-	return values
+	elements, dims, found := constantFloats(v)
+	require(found && len(dims) == 1 && len(elements) == l.channels)
+	return elements
 }
 
-func affineOfArithmetic(n op.Node, values []float64) affine {
-	for i, v := range values {
+func affineOfArithmetic(n op.Node, elements []float64) affine {
+	for i, v := range elements {
 		switch n.OpType() {
 		case "Div":
-			values[i] = 1 / v
+			elements[i] = 1 / v
 		case "Sub":
-			values[i] = -v
+			elements[i] = -v
 		}
 	}
 	if n.OpType() == "Mul" || n.OpType() == "Div" {
-		return affine{scale: values}
+		return affine{scale: elements}
 	}
-	return affine{shift: values}
+	return affine{shift: elements}
 }
 
 func affineOfBatchNorm(n op.Node, l layer) affine {
@@ -139,7 +139,7 @@ func (s *state) fuseAffine(n op.Node, l layer, a affine) bool {
 	var attributes []model.Attribute
 	if bias == nil {
 		inputs = inputs[:2]
-	} else if inputs[2] = s.patch.AddWeight(n.Graph(), output(l.Node).Name()+"_bias", raw.Of(bias.Tensor())); l.beta != 1 {
+	} else if inputs[2] = s.patch.AddConstant(n.Graph(), output(l.Node).Name()+"_bias", raw.Of(bias.Tensor())); l.beta != 1 {
 		attributes = append(attributes, model.FloatAttr("beta", 1))
 	}
 	fused := copyOf(l.Node, inputs, attributes...)
@@ -149,8 +149,8 @@ func (s *state) fuseAffine(n op.Node, l layer, a affine) bool {
 	return true
 }
 
-func areFinite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+func areFinite(elements []float64) bool {
+	return !slices.ContainsFunc(elements, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 }
 
 // shiftedBias returns the layer's bias after scaling and shifting, or nil if there is neither a bias nor a shift.
@@ -159,21 +159,21 @@ func (l layer) shiftedBias(a affine) *array.Array {
 	if old == noValue && a.shift == nil {
 		return nil
 	}
-	values := make([]float64, l.channels)
+	elements := make([]float64, l.channels)
 	if old != noValue && l.OpType() == "Gemm" {
-		values = l.perChannelConstant(old)
+		elements = l.perChannelConstant(old)
 	} else if old != noValue {
-		values = l.vector(old)
+		elements = l.vector(old)
 	}
-	for i := range values {
-		if values[i] *= l.beta; a.scale != nil {
-			values[i] *= a.scale[i]
+	for i := range elements {
+		if elements[i] *= l.beta; a.scale != nil {
+			elements[i] *= a.scale[i]
 		}
 		if a.shift != nil {
-			values[i] += a.shift[i]
+			elements[i] += a.shift[i]
 		}
 	}
-	bias := array.Of(values, l.channels).As(l.weight.Elem())
+	bias := array.Of(elements, l.channels).As(l.weight.Elem())
 	require(areFinite(array.Data[float64](bias.As(model.Float64))))
 	return bias
 }
@@ -185,9 +185,9 @@ func (l layer) scaledWeight(ctx context.Context, scale []float64) (*array.Array,
 	}
 	scaled := array.New(model.Float64, weight.Shape...)
 	scaled.Convert(weight)
-	values := array.Data[float64](scaled)
-	for i := range values {
-		values[i] *= scale[l.channelOf(i)]
+	elements := array.Data[float64](scaled)
+	for i := range elements {
+		elements[i] *= scale[l.channelOf(i)]
 	}
 	return scaled.As(l.weight.Elem()), nil
 }
@@ -210,9 +210,9 @@ func (l layer) staysInRange(ctx context.Context, scale []float64) bool {
 func (s *state) addScaledWeight(l layer, scale []float64) string {
 	name, isExternal := input(l.Node, 1).Name()+"_fused", raw.Of(s.model).IsExternal(raw.Of(l.weight))
 	if l.weight.Size() < largeResultBytes && !isExternal {
-		return s.patch.AddWeight(l.Graph(), name, raw.Of(must(l.scaledWeight(s.ctx, scale)).Tensor()))
+		return s.patch.AddConstant(l.Graph(), name, raw.Of(must(l.scaledWeight(s.ctx, scale)).Tensor()))
 	}
-	return s.patch.AddWeight(l.Graph(), name, s.patch.Lazy(l.weight.Elem(), l.weight.Dims(), isExternal, func() (io.Reader, error) {
+	return s.patch.AddConstant(l.Graph(), name, s.patch.Lazy(l.weight.Elem(), l.weight.Dims(), isExternal, func() (io.Reader, error) {
 		scaled, err := l.scaledWeight(context.Background(), scale)
 		if err != nil {
 			return nil, err

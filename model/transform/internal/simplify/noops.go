@@ -59,8 +59,8 @@ func isAll(v model.Value, number float64) bool {
 	if first, err := t.Floats(1); err != nil || len(first) == 0 || first[0] != number {
 		return false
 	}
-	values, _, found := constantFloats(v)
-	return found && !slices.ContainsFunc(values, func(x float64) bool { return x != number })
+	elements, _, found := constantFloats(v)
+	return found && !slices.ContainsFunc(elements, func(x float64) bool { return x != number })
 }
 
 func inferenceDropout(_ *state, n op.Node) model.Value {

@@ -23,8 +23,8 @@ func scalar(v model.Value) (float64, bool) {
 	if t, isConstant := constantTensor(v); !isConstant || t.Len() != 1 || !t.Elem().IsFloat() {
 		return 0, false
 	}
-	values, _, found := constantFloats(v)
-	return append(values, 0)[0], found
+	elements, _, found := constantFloats(v)
+	return append(elements, 0)[0], found
 }
 
 // isClose compares with a tolerance, because a constant may have been written with fewer digits or rounded to the type of like.

@@ -56,8 +56,8 @@ func (s *shapeSimplifier) simplify(n op.Node) bool {
 	if len(known.Integers) == 0 || slices.ContainsFunc(known.Integers, func(e dim.Expr) bool { return !e.Known() }) {
 		return s.makeTargetConstant(n)
 	}
-	if values, fixed := dim.Ints(known.Integers); fixed {
-		return s.foldKnown(n, known.Shape, values)
+	if elements, fixed := dim.Ints(known.Integers); fixed {
+		return s.foldKnown(n, known.Shape, elements)
 	}
 	key := contentKey(s.types().Elem(v), known.Shape, known.Integers)
 	if kept, isRepeated := s.byContent.entries[key]; isRepeated {
@@ -78,7 +78,7 @@ func (s *shapeSimplifier) simplify(n op.Node) bool {
 
 // foldKnown folds a node whose elements inference knows. A node with only constant inputs is left to [foldConstants], which enforces
 // the growth limit.
-func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64) bool {
+func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, elements []int64) bool {
 	isOfConstants := true
 	for slot := range n.NumInputs() {
 		_, isConstant := constantTensor(input(n, slot))
@@ -89,7 +89,7 @@ func (s *shapeSimplifier) foldKnown(n op.Node, shape []dim.Expr, values []int64)
 	if isOfConstants && !op.ReadsOnlyShape(n.Node) || elem != model.Int64 && elem != model.Int32 && elem != model.Bool {
 		return false
 	}
-	s.patch.Fold(n.Node, raw.Of(array.Of(values, array.ShapeOf(dims)...).As(elem).Tensor()))
+	s.patch.Fold(n.Node, raw.Of(array.Of(elements, array.ShapeOf(dims)...).As(elem).Tensor()))
 	return true
 }
 
@@ -141,8 +141,8 @@ func (s *shapeSimplifier) rebuildAsConcat(n op.Node, known dim.Value) bool {
 	return s.rewrite(n, func(e *patch.Emitter) string {
 		names := make([]string, len(pieces))
 		for i, piece := range pieces {
-			if values, _ := dim.Ints(piece); sources[i] == noValue {
-				names[i] = e.Ints(values...)
+			if elements, _ := dim.Ints(piece); sources[i] == noValue {
+				names[i] = e.Ints(elements...)
 			} else {
 				names[i] = sources[i].Name()
 			}

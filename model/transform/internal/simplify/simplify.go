@@ -35,7 +35,7 @@ func Passes() []Pass {
 			"removed %s", "no-op", eachNode(removeNoOp),
 		},
 		{"fold", "Compute the nodes whose inputs are all constants (constant folding)", "folded %s", "node", foldConstants},
-		{"branches", "Replace an If whose condition is known by its branch", "lifted %s", "If", inlineConstantIfs},
+		{"branches", "Replace an If whose condition is known by its branch", "inlined %s", "If", inlineConstantIfs},
 		{
 			"sequences", "Replace the operations on a sequence whose items are known",
 			"resolved %s", "sequence node", eachNode(resolveSequence),
@@ -78,8 +78,8 @@ type Report struct {
 // maxRounds is far more than any model needs. It only stops passes that keep undoing each other.
 const maxRounds = 200
 
-// Run runs the passes in rounds until none changes the model. The model must be in topological order, and value names must be unique
-// across subgraphs. growth limits the bytes that new weights may add. progress may be nil. If the result has new shape errors, Run starts
+// Run runs the passes in rounds until none changes the model. The model must be in topological order, and no subgraph may shadow an
+// outer name. growth limits the bytes that new weights may add. progress may be nil. If the result has new shape errors, Run starts
 // again and protects the nodes upstream of them.
 func Run(ctx context.Context, m *model.Model, passes []Pass, growth int64, progress func(string, int64, int64)) (Report, error) {
 	for shapeErrors := []string(nil); ; {

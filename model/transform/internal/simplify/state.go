@@ -203,8 +203,8 @@ func copyOf(n op.Node, inputs []string, attributes ...model.Attribute) *onnxpb.N
 }
 
 // addIntsConstant adds a constant int64 vector, named after the node's output and the role.
-func (s *state) addIntsConstant(n op.Node, role string, values ...int64) string {
-	return s.patch.Constant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(values, int64(len(values))))
+func (s *state) addIntsConstant(n op.Node, role string, elements ...int64) string {
+	return s.patch.SharedConstant(n.Graph(), output(n).Name()+"_"+role, model.NewTensor(elements, int64(len(elements))))
 }
 
 // withAxes emits an operator that takes its axes as an attribute or as an input, by its opset.

@@ -11,11 +11,11 @@ import (
 	"onnxtui/model"
 )
 
-// sampleChunks is the number of chunks into which a large value is divided each time that it is computed.
-const sampleChunks = 1024
+// summaryChunks is the number of chunks into which a large value is divided each time that it is computed.
+const summaryChunks = 1024
 
-// sample summarizes the contents of one value over a run.
-type sample struct {
+// valueSummary summarizes the contents of one value over a run.
+type valueSummary struct {
 	// numbers holds all elements of a model output or a small value, and otherwise the minimum and maximum of each chunk. If a value is
 	// computed many times, numbers covers the first times and the last time.
 	numbers  []float32
@@ -28,17 +28,17 @@ type sample struct {
 	isDiscrete bool
 }
 
-// samples holds the samples of one run, keyed by the values of the original model.
-type samples map[model.Value]*sample
+// runSummary holds the summaries of one run, keyed by the values of the original model.
+type runSummary map[model.Value]*valueSummary
 
-func (s *sample) add(v array.Value, isWhole bool) {
+func (s *valueSummary) add(v array.Value, isWhole bool) {
 	s.numbers = s.numbers[:s.numEarly]
 	hasKeys := containsMaps(v.Type())
 	array.Each(v, func(a *array.Array) {
 		s.count += int64(a.Len())
 		chunkSize := 1
 		if !isWhole {
-			chunkSize = max(a.Len()/sampleChunks, 1)
+			chunkSize = max(a.Len()/summaryChunks, 1)
 		}
 		if !a.Elem.IsFloat() {
 			if !hasKeys {
@@ -56,12 +56,12 @@ func (s *sample) add(v array.Value, isWhole bool) {
 			s.numbers = append(s.numbers, low, high)
 		}
 	})
-	if s.numEarly < 4*sampleChunks {
+	if s.numEarly < 4*summaryChunks {
 		s.numEarly = len(s.numbers)
 	}
 }
 
-func (s *sample) addDiscrete(a *array.Array, chunkSize int) {
+func (s *valueSummary) addDiscrete(a *array.Array, chunkSize int) {
 	s.isDiscrete = true
 	for i := 0; i < a.Len(); i += chunkSize {
 		var data []byte
@@ -74,7 +74,7 @@ func (s *sample) addDiscrete(a *array.Array, chunkSize int) {
 	}
 }
 
-func (s *sample) measure(numbers []float32) {
+func (s *valueSummary) measure(numbers []float32) {
 	if sum, _ := simd.Moments(numbers, 0); isFinite(sum) && len(numbers) > 0 {
 		low, high, _ := simd.MinMax(numbers)
 		s.largest = max(s.largest, float64(-low), float64(high))
@@ -90,9 +90,9 @@ func (s *sample) measure(numbers []float32) {
 }
 
 // errorFrom returns the largest difference from the reference, relative to the reference's largest magnitude. For a discrete value, it
-// returns the fraction that differs. It ignores elements whose magnitude is at least mask in both samples, and returns 0 if either
+// returns the fraction that differs. It ignores elements whose magnitude is at least mask in both summaries, and returns 0 if either
 // value was not computed.
-func (s *sample) errorFrom(reference *sample, mask float64) float64 {
+func (s *valueSummary) errorFrom(reference *valueSummary, mask float64) float64 {
 	switch {
 	case s == nil || reference == nil:
 		return 0
