@@ -177,7 +177,9 @@ func TestWhichEditsOfTheMessagesAreCosmetic(t *testing.T) {
 		{func(p *onnxpb.ModelProto) { slices.Reverse(p.Functions[0].OpsetImport) }, ""},
 		{func(p *onnxpb.ModelProto) { p.Functions[0].Attribute[0] = "c" }, "changed F false"},
 		{func(p *onnxpb.ModelProto) { p.Graph = build("renamed").Graph }, "renamed renamed true"},
-		{func(p *onnxpb.ModelProto) { p.Graph.Node[2].DeviceConfigurations[0].ShardingSpec[0].TensorName = new("y") }, "changed n3 false"},
+		{func(p *onnxpb.ModelProto) {
+			p.Graph.Node[2].DeviceConfigurations[0].ShardingSpec[0].TensorName = new("y")
+		}, "changed n3 false"},
 		{func(p *onnxpb.ModelProto) { p.Graph.QuantizationAnnotation[0].TensorName = new("y") }, "changed main false"},
 		{
 			func(p *onnxpb.ModelProto) {
