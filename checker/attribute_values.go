@@ -146,15 +146,13 @@ func checkEnumValue(p *pass, n node, a *onnxpb.AttributeProto) {
 		if ofOtherVersion {
 			version = fmt.Sprintf(" in version %d of the operator", n.schema.Since())
 		}
-		hadError := p.hasError[n.Node]
-		f := p.reportNode(n.Node, "has %s = %s, which%s must be one of %s", a.GetName(), shown, version, strings.Join(allowed, ", "))
-		// Apart from the renamed modes, onnxruntime's kernels take the values of every version.
-		newName := renamedValues[value]
+		// Apart from the renamed modes, onnxruntime's kernels accept the values of every version.
+		newName, report := renamedValues[value], p.reportNode
 		renamed := ofOtherVersion && slices.Contains(allowed, newName)
 		if slices.Contains(uncheckedAttributes, a.GetName()) || ofOtherVersion && !renamed {
-			f.withSeverity(Warning)
-			p.hasError[n.Node] = hadError // later rules must still check the node
+			report = p.warnNode
 		}
+		f := report(n.Node, "has %s = %s, which%s must be one of %s", a.GetName(), shown, version, strings.Join(allowed, ", "))
 		if renamed && len(f.Also) == 0 {
 			f.safeFix("Use the name that this version has, "+newName, nodeCommand("set", n.Node, a.GetName()+"="+newName)...)
 		}

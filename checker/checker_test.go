@@ -331,3 +331,10 @@ func TestThePageOfRulesIsCurrent(t *testing.T) {
 	}
 	Documented(t, "rules.md", page.String())
 }
+
+func TestAWarningInABranchDoesNotHideTheSameErrorOutside(t *testing.T) {
+	const rest = "weight i i64[1] 9; graph yes {; t = Gather x i; output t; }; z = If c then_branch=@yes else_branch=@yes;"
+	problems := checker.Check(Sketch("input x f32[2]; input c bool[];" + rest + "y = Gather x i; output y f32[1]; output z f32[1]"))
+	Equal(t, checker.Count(problems, checker.Error), 1)
+	Equal(t, checker.Count(problems, checker.Warning), 1)
+}

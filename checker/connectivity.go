@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"onnxtui/internal/base/raw"
 	"onnxtui/internal/base/spell"
@@ -103,13 +104,25 @@ func checkSingleAssignment(p *pass) {
 				continue
 			}
 			if other := otherDefinition(n.Node, slot, v); other != "" {
-				p.hasBrokenEdges = true
-				p.reportNode(n.Node, "writes %s, which %s; `node output` gives it a name of its own", quote(v.Name()), other)
+				p.hasBrokenEdges, p.hasError[n.Node] = true, true
+				fault := fmt.Sprintf("writes %s, which %s", quote(v.Name()), other)
+				p.reportNodeMerged(n.OpType()+" "+fault, n.Node, fault+singleAssignmentAdvice(n.Node, slot, v))
 			} else if outer, _ := outerDefinition(n.Node, v); outer {
 				p.namesClash = true
 			}
 		}
 	}
+}
+
+// singleAssignmentAdvice lists the steps of a repair. There is no Fix, because only the user knows which definition each consumer needs.
+func singleAssignmentAdvice(n model.Node, slot int, v model.Value) string {
+	advice := fmt.Sprintf("; a value may be defined only once (SSA). Rename this output with `%s`, "+
+		"then connect each consumer that needs it with `node connect CONSUMER SLOT NEW`. Or remove the node with `%s`",
+		strings.Join(nodeCommand("output", n, strconv.Itoa(slot), "NEW"), " "), strings.Join(nodeCommand("delete", n), " "))
+	if first, _, _ := v.Producer(); first != n && v.IsOutput() {
+		advice += ". If the graph's output must come from this node, rename or remove the other producer instead"
+	}
+	return advice
 }
 
 func otherDefinition(n model.Node, slot int, v model.Value) string {

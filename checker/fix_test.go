@@ -78,3 +78,30 @@ func TestALinkedDataFileGetsANote(t *testing.T) {
 		Equal(t, messages(checker.Check(Must(codec.Load(plain)))), "")
 	}
 }
+
+func TestTheFixOfAnOddDimIsForTheInputThatTheMessageNames(t *testing.T) {
+	p := checker.Check(Sketch("input a f32[0]; input b f32[0]; y = Add a b; output y f32[?]"))[0]
+	Equal(t, p.Value, "a")
+	Equal(t, p.Fix.Command, []string{"dim", "set", "a", "0", "?"})
+}
+
+func TestFixKeepsAModelThatHasOnlyWeights(t *testing.T) {
+	Equal(t, run(t, Sketch("weight w f32[2]"), "fix").Changed, false)
+}
+
+func TestFixOfOneRuleDoesNotCallSafeFixesUnsafe(t *testing.T) {
+	Equal(t, run(t, Sketch(relu+"dead = Neg x"), "fix node-order").Notes, nil)
+}
+
+func TestASecondProducerComesWithTheWholeWayOut(t *testing.T) {
+	m := Sketch(ports + "a = Relu x; a = Neg a; y = Abs a")
+	Contains(t, messages(checker.Check(m)), "`node output @1 0 NEW`", "`node connect CONSUMER SLOT NEW`", "`node delete @1`")
+	connected := run(t, run(t, m, "node output @1 0 b").Model, "node connect @2 0 b").Model
+	Equal(t, messages(checker.Check(connected)), "")
+
+	for _, line := range []string{"node delete @0", "node delete @1"} {
+		deleted := run(t, Sketch(relu+"y = Neg x"), line)
+		Equal(t, messages(checker.Check(deleted.Model)), "")
+		Equal(t, deleted.Notes, nil)
+	}
+}

@@ -99,11 +99,12 @@ func isComplete(t *model.Type) bool {
 }
 
 func checkEmptiness(p *pass) {
-	switch g := p.model.Graph(); {
+	g := p.model.Graph()
+	p.hasBrokenEdges = p.hasBrokenEdges || g.NumOutputs() == 0
+	switch {
 	case g.NumNodes() == 0:
 		p.report(Place{Graph: g}, "the graph has no nodes, so it computes nothing")
 	case g.NumOutputs() == 0:
-		p.hasBrokenEdges = true
 		p.report(Place{Graph: g}, "the graph has no outputs, so a run gives nothing")
 	case len(g.Inputs()) == 0:
 		p.report(Place{Graph: g}, "the graph has no inputs").withSeverity(Note)

@@ -39,7 +39,7 @@ func (p Problem) withoutPosition() string {
 	if !p.HasNode() {
 		return p.Message
 	}
-	return strings.Replace(p.Message, p.Node.Path(), "", 1)
+	return strings.ReplaceAll(p.Message, p.Node.Path(), "")
 }
 
 // stableKey returns a key that stays the same if the node is moved or the value is renamed.

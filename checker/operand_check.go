@@ -43,8 +43,7 @@ func checkOperands(p *pass) {
 		case c.fault != "" && p.alwaysRuns(n.Graph()) && n.checkOperands(p.strictTypes()).fault != "":
 			p.reportNode(n.Node, "%s", c.fault)
 		case c.fault != "" || c.warning != "":
-			p.reportNode(n.Node, "%s", cmp.Or(c.fault, c.warning)).withSeverity(Warning)
-			delete(p.hasError, n.Node)
+			p.warnNode(n.Node, "%s", cmp.Or(c.fault, c.warning))
 		case c.constraint.Dim != "":
 			p.operandConstraints = append(p.operandConstraints, c.constraint)
 		}

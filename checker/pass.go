@@ -39,7 +39,7 @@ type pass struct {
 	byKey    map[findingKey]*finding
 	hasError map[model.Node]bool
 
-	// hasBrokenEdges is set if a name is undefined or ambiguous. Dead nodes cannot be found reliably then.
+	// hasBrokenEdges is set if a name is undefined or ambiguous, or the model has no outputs. What is unused cannot be found reliably then.
 	hasBrokenEdges bool
 
 	// These flags restrict the fix that sorts nodes. Sorting cannot remove a cycle, and may move an outer value into the
@@ -189,13 +189,20 @@ func (p *pass) reportMerged(key string, at Place, subject, noun, predicate strin
 }
 
 // reportNode reports a problem whose message starts with the node, as in `Conv "c1" has ...`. In a rule of severity Error, it also hides
-// the node from later rules, even if the finding is then made a warning.
+// the node from later rules.
 func (p *pass) reportNode(n model.Node, format string, args ...any) *finding {
 	if p.rule.Severity == Error {
 		p.hasError[n] = true
 	}
 	predicate := fmt.Sprintf(format, args...)
 	return p.reportNodeMerged(n.OpType()+" "+predicate, n, predicate)
+}
+
+// warnNode is like reportNode for a warning in a rule of severity Error. It does not hide the node, and the warning is never merged with
+// an error that has the same text.
+func (p *pass) warnNode(n model.Node, format string, args ...any) *finding {
+	predicate := fmt.Sprintf(format, args...)
+	return p.reportNodeMerged("warning "+n.OpType()+" "+predicate, n, predicate).withSeverity(Warning)
 }
 
 // reportNodeMerged is reportMerged for a node. Unlike reportNode, it does not hide the node from later rules.

@@ -31,9 +31,10 @@ func conflicts(causes ...infer.Cause) func(*pass) {
 			if !slices.Contains(causes, c.Cause) || p.hasError[c.Node] {
 				continue
 			}
-			if f := p.reportNode(c.Node, "cannot run: %s", c.Message); c.Conditional && c.Cause == infer.ShapeMismatch {
-				f.withSeverity(Warning)
-			} else if c.Cause == infer.TypeMismatch && len(f.Also) == 0 {
+			if c.Conditional && c.Cause == infer.ShapeMismatch {
+				p.warnNode(c.Node, "cannot run: %s", c.Message)
+				p.hasError[c.Node] = true
+			} else if f := p.reportNode(c.Node, "cannot run: %s", c.Message); c.Cause == infer.TypeMismatch && len(f.Also) == 0 {
 				f.Fix = p.castFix(c.Node)
 			}
 		}
@@ -105,7 +106,7 @@ func checkDims(p *pass) {
 				if size, fixed := d.Size(); fixed && (size < 0 || size == 0 && kind == 0) {
 					f := p.reportValue(g, []string{"input", "output"}[kind], port.Name,
 						"has the size %d on axis %d, which tools take as a number; a dynamic dim needs a name or no value", size, axis)
-					if f.suggestFix("Make it dynamic", "dim", "set", port.Name, strconv.Itoa(axis), "?"); size < 0 {
+					if f.suggestFix("Make it dynamic", "dim", "set", f.Value, strconv.Itoa(axis), "?"); size < 0 {
 						f.safeFix("Make the negative dims unknown", "graph", "refresh")
 					}
 				}

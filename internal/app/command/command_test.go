@@ -62,6 +62,8 @@ func TestMistakesAreRefusedWithAWayOut(t *testing.T) {
 	for script, mention := range map[string]string{
 		"node add Relu after=x after=y": "given twice",
 		"dim set x 0 1fg":               "whole number",
+		"nonsense":                      "opset, optimizer, output, precision",
+		"input bind x 1 shape=-1":       "from 0",
 		"meta dedupe keep=first":        "only be last",
 		"mtea set a b":                  `"meta"`,
 		"meta a b":                      "`meta set` or `meta delete`",

@@ -64,7 +64,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 		errorCount, before := checker.Count(problems, checker.Error), total.Model
 		var offered []string
 		for _, p := range problems {
-			if p.Fix.Command != nil && !wanted(p) && !slices.Contains(offered, "`fix "+p.Rule+"`") {
+			if p.Fix.Command != nil && !p.Fix.Safe && !wanted(p) && !slices.Contains(offered, "`fix "+p.Rule+"`") {
 				offered = append(offered, "`fix "+p.Rule+"`")
 			}
 		}

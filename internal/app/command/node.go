@@ -97,11 +97,12 @@ func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
 	for _, n := range nodes {
 		isDeleted[n] = true
 	}
+	isStillProduced := producedAgain(m, isDeleted)
 	var dangling []string
 	for _, n := range nodes {
 		for slot := range n.NumOutputs() {
 			v, isNamed := n.Output(slot)
-			if !isNamed {
+			if !isNamed || isStillProduced[v] {
 				continue
 			}
 			if producer, _, _ := v.Producer(); producer == n && !v.IsInput() && !v.IsWeight() && isUsedOutside(v, isDeleted) {
@@ -114,6 +115,23 @@ func deleteNodes(m *model.Model, nodes []model.Node, _ Line) (Result, error) {
 		result.Notes = []string{fmt.Sprintf(format, display.List(dangling, 4))}
 	}
 	return result, nil
+}
+
+// producedAgain returns the values of an invalid model that have a second producer, apart from the deleted nodes.
+func producedAgain(m *model.Model, isDeleted map[model.Node]bool) map[model.Value]bool {
+	values := map[model.Value]bool{}
+	for g := range m.Graphs() {
+		for n := range g.Nodes() {
+			for slot := range n.NumOutputs() {
+				if v, isNamed := n.Output(slot); isNamed && !isDeleted[n] {
+					if first, _, _ := v.Producer(); first != n {
+						values[v] = true
+					}
+				}
+			}
+		}
+	}
+	return values
 }
 
 func isUsedOutside(v model.Value, nodes map[model.Node]bool) bool {

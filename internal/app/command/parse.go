@@ -116,6 +116,7 @@ func (t Table) unknownCommand(words []word) error {
 	if len(siblings) > 0 {
 		return fmt.Errorf("use %s", strings.Join(siblings, " or "))
 	}
+	slices.Sort(nouns)
 	nouns = slices.Compact(nouns)
 	return fmt.Errorf("there is no command %q (commands start with %s)%s",
 		display.Truncate(words[0].text, 40), strings.Join(nouns, ", "), spell.Hint(words[0].text, slices.Values(nouns)))

@@ -53,11 +53,14 @@ func weightToSet(v model.Value, l Line) (model.Tensor, error) {
 
 func (l Line) shapeOption() (dims []int64, given bool, err error) {
 	text, given := l.option("shape")
-	dims, err = parseEach("shape", splitList(text), func(word string) (int64, error) {
+	for _, word := range splitList(text) {
 		size, err := strconv.ParseUint(word, 10, 63)
-		return int64(size), err
-	})
-	return dims, given, err
+		if err != nil {
+			return nil, true, fmt.Errorf("shape cannot hold %q; it takes whole numbers from 0", word)
+		}
+		dims = append(dims, int64(size))
+	}
+	return dims, given, nil
 }
 
 // maxFillBytes keeps a mistyped or corrupt shape from taking all memory.

@@ -66,7 +66,7 @@ func matchOperator(ops string) predicate {
 
 func (q Query) predicates(ctx context.Context, m *model.Model) (predicates []predicate, err error) {
 	if i := slices.IndexFunc(q.Kinds, func(kind string) bool { return kind != "node" }); i >= 0 {
-		return nil, fmt.Errorf("is:%s works only in the finder; %s", display.Truncate(q.Kinds[i], 40), syntaxHelp)
+		return nil, fmt.Errorf("is:%s works only in Find; %s", display.Truncate(q.Kinds[i], 40), syntaxHelp)
 	}
 	for _, word := range q.Words {
 		predicates = append(predicates, matchAnyText(compileGlobs(word), searchNames))

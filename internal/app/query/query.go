@@ -3,6 +3,7 @@
 package query
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -29,7 +30,7 @@ var (
 	spacedList = regexp.MustCompile(`=[\[(]?[-+\d.e]+(,\s*[-+\d.][-+\d.e]*)+`)
 )
 
-// Parse parses a query. Only a regular expression can be invalid, and the other terms are returned even then.
+// Parse parses a query. It fails only for an invalid or a second regular expression, and returns the other terms even then.
 func Parse(text string) (q Query, err error) {
 	text, pattern, hasPattern := strings.Cut(" "+text, " re:")
 	text = spacedList.ReplaceAllStringFunc(text, func(list string) string { return strings.Join(strings.Fields(list), "") })
@@ -37,6 +38,9 @@ func Parse(text string) (q Query, err error) {
 		// A name may have slashes too, so /text/ is a pattern only if the text has a metacharacter.
 		inner := strings.Trim(word, "/")
 		if len(inner) == len(word)-2 && strings.HasPrefix(word, "/") && strings.ContainsAny(inner, `\^$*+?|[({`) {
+			if hasPattern {
+				err = errors.New("a query may have only one regular expression; join the two into one")
+			}
 			pattern, hasPattern = inner, true
 			continue
 		}
@@ -51,11 +55,11 @@ func Parse(text string) (q Query, err error) {
 			q.Words = append(q.Words, word)
 		}
 	}
-	if hasPattern {
+	if hasPattern && err == nil {
 		if q.Pattern, err = regexp.Compile("(?i)" + pattern); err != nil {
 			cause := strings.Replace(strings.TrimPrefix(err.Error(), "error parsing regexp: "), "(?i)", "", 1)
 			return q, fmt.Errorf("the regular expression is not finished or not valid: %s", cause)
 		}
 	}
-	return q, nil
+	return q, err
 }

@@ -29,7 +29,8 @@ func TestNodesMatchesExactly(t *testing.T) {
 func TestNodesRefusesWhatMatchesNothing(t *testing.T) {
 	for text, mention := range map[string]string{
 		"layer": "write *layer*", "lyr*": "no node matches", "relu": "write op:Relu", "op:Rellu": "Relu", "op:Mul op:Relu": "op:A,B",
-		" ": "is empty", "is:nan": "only in the finder", "re:(": "not finished",
+		" ": "is empty", "is:nan": "only in Find", "re:(": "not finished",
+		"/^x/ /l$/": "one regular expression", "/l$/ re:^x": "one regular expression",
 		"type:float": "no node matches", "\xff\\*": "no node matches",
 	} {
 		_, err := query.Nodes(t.Context(), Sketch(sketch), text)
