@@ -69,10 +69,10 @@ func checkBindings(p *pass) {
 	for _, info := range p.model.TrainingInfo() {
 		check := func(kind string, bindings []model.Entry, sources ...*model.Graph) {
 			for _, b := range bindings {
-				if !isWeightOf(b.Key, p.model.Graph(), info.Algorithm) {
+				if !anyValue(b.Key, model.Value.IsWeight, p.model.Graph(), info.Algorithm) {
 					p.report(Place{}, "an %s binding assigns to %s, which is not a weight", kind, quote(b.Key))
 				}
-				if !isOutputOf(b.Value, sources...) {
+				if !anyValue(b.Value, model.Value.IsOutput, sources...) {
 					p.report(Place{}, "the %s binding of %s takes %s, which is not an output of its graph",
 						kind, quote(b.Key), quote(b.Value))
 				}
@@ -86,19 +86,12 @@ func checkBindings(p *pass) {
 	}
 }
 
-func anyValue(name string, graphs []*model.Graph, holds func(model.Value) bool) bool {
+// anyValue reports whether one of the graphs has a value of this name for which holds is true.
+func anyValue(name string, holds func(model.Value) bool, graphs ...*model.Graph) bool {
 	return slices.ContainsFunc(graphs, func(g *model.Graph) bool {
 		v, ok := g.Value(name)
 		return ok && holds(v)
 	})
-}
-
-func isWeightOf(name string, graphs ...*model.Graph) bool {
-	return anyValue(name, graphs, model.Value.IsWeight)
-}
-
-func isOutputOf(name string, graphs ...*model.Graph) bool {
-	return anyValue(name, graphs, model.Value.IsOutput)
 }
 
 func checkQuantization(p *pass) {

@@ -20,7 +20,7 @@ type Severity int
 // The severities.
 const (
 	Note    Severity = iota // merely unusual
-	Warning                 // legal, but likely to hurt
+	Warning                 // valid, but likely to cause trouble
 	Error                   // against the specification, or no runtime could run it
 )
 
@@ -82,7 +82,7 @@ type Fix struct {
 
 // Options configures a check. The zero value works.
 type Options struct {
-	// Weights also reads the values of every tensor.
+	// Weights also reads the elements of every tensor.
 	Weights bool
 
 	// Runtime is the onnxruntime release whose limits apply, such as "1.17". The default is opset.Runtime, whose kernels

@@ -266,7 +266,7 @@ func TestFixMakesOnlySafeFixes(t *testing.T) {
 		}}.load(t)
 	fixed := Must(command.New("fix", nil).Run(m))
 	Equal(t, messages(checker.Check(fixed.Model)), "\n  duplicate-metadata: the metadata has the key \"k\" more than once")
-	Equal(t, len(fixed.Expanded), 5)
+	Equal(t, len(fixed.Exact), 5)
 	Equal(t, Must(command.New("fix", []string{"duplicate-metadata"}).Run(fixed.Model)).Model.Metadata(),
 		[]model.Entry{{Key: "k", Value: "2"}})
 }

@@ -35,7 +35,7 @@ func (n node) inputType(types *infer.Result, slot int) (model.Type, bool) {
 
 func checkConstantValue(_ *pass, n node) string {
 	if count := len(n.Attributes()); count != 1 && n.Graph().Function() == nil {
-		return fmt.Sprintf("has %d values, and needs exactly one", count)
+		return fmt.Sprintf("has %d attributes, and needs exactly one", count)
 	}
 	return ""
 }

@@ -28,7 +28,7 @@ func TestFixGoesOnUntilNothingIsLeft(t *testing.T) {
 	for rule, sketch := range map[string]string{"undefined-input": misspelt, "type-mismatch": mixed} {
 		fixed := run(t, Sketch(fmt.Sprintf("%s output v%d f32[2]", sketch, count)), "fix "+rule)
 		Equal(t, messages(checker.Check(fixed.Model)), "")
-		Equal(t, len(fixed.Expanded), count)
+		Equal(t, len(fixed.Exact), count)
 	}
 }
 

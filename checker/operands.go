@@ -67,7 +67,7 @@ func scalarInputs(slots ...int) func(*operandCheck) {
 	return func(c *operandCheck) {
 		for _, slot := range slots {
 			if !c.mayBeScalar(slot) {
-				c.failInput(slot, "to be one value")
+				c.failInput(slot, "to have one element")
 			}
 			dims, _ := c.shape(slot)
 			for _, d := range dims {

@@ -152,7 +152,7 @@ func checkPad(c *operandCheck) {
 	pads := c.constantInts(1)
 	for i := 0; len(pads) == 2*len(in) && i < len(pads); i++ {
 		if size := knownSize(in[i%len(in)]); size > 0 && pads[i] >= size {
-			c.warn("reflects %d values of an axis that has %d, and onnxruntime needs fewer", pads[i], size)
+			c.warn("reflects %d elements of an axis that has %d, and onnxruntime needs fewer", pads[i], size)
 		}
 	}
 }
@@ -166,7 +166,7 @@ func checkGroupNorm(c *operandCheck) {
 		channels = model.Fixed(groups)
 	}
 	for slot := 1; slot <= 2; slot++ {
-		if dims, _ := c.shape(slot); c.mayBeScalar(slot) || len(dims) != 1 { // onnxruntime flattens it, and broadcasts one value
+		if dims, _ := c.shape(slot); c.mayBeScalar(slot) || len(dims) != 1 { // onnxruntime flattens it, and broadcasts one element
 			c.asWarnings(func() { c.requireShape(slot, channels) })
 		} else {
 			c.requireShape(slot, channels)

@@ -71,7 +71,7 @@ func contribQuantizedOperands() operandTable {
 
 func checkPerChannel(c *operandCheck, slot int, channels model.Dim) {
 	if !c.mayBeScalar(slot) {
-		c.requireAnyShape("or one value", slot, shapeOf(channels))
+		c.requireAnyShape("or a single element", slot, shapeOf(channels))
 	}
 }
 
@@ -86,7 +86,7 @@ func checkZeroPointShape(c *operandCheck, zeroPoint, scale int) {
 func warnUnlessPerTensor(c *operandCheck, slots ...int) {
 	for _, slot := range slots {
 		if formal, _ := c.schema.Input(slot); !c.mayBeScalar(slot) {
-			c.warn("has several values in %s, and onnxruntime takes only one; quantize it per tensor", formal.Name)
+			c.warn("has several elements in %s, and onnxruntime takes only one; quantize it per tensor", formal.Name)
 		}
 	}
 }
@@ -97,7 +97,7 @@ func checkPerRow(c *operandCheck, matrix int, slots ...int) {
 	for _, slot := range slots {
 		if len(dims) > 1 && !c.mayBeScalar(slot) {
 			rows := slices.Concat(dims[:len(dims)-1], model.Dims(1))
-			c.requireAnyShape("(one for each row) or one value", slot, shapeOf(dims[len(dims)-2]), rows)
+			c.requireAnyShape("(one for each row) or a single element", slot, shapeOf(dims[len(dims)-2]), rows)
 		}
 	}
 	warnUnlessPerTensor(c, slots...)
@@ -109,7 +109,7 @@ func checkPerColumn(c *operandCheck, matrix int, slots ...int) {
 	for _, slot := range slots {
 		if len(dims) > 1 && !c.mayBeScalar(slot) {
 			columns := slices.Replace(slices.Clone(dims), len(dims)-2, len(dims)-1, model.Fixed(1))
-			c.requireAnyShape("(one for each column) or one value", slot, shapeOf(dims[len(dims)-1]), columns)
+			c.requireAnyShape("(one for each column) or a single element", slot, shapeOf(dims[len(dims)-1]), columns)
 		}
 	}
 }
@@ -172,7 +172,7 @@ func checkQuantizedLSTM(c *operandCheck) {
 	c.requireShape(2, directions, hidden, scaleDim(hidden, gates))
 	checkRecurrentState(c, hidden, gates)
 	for slot := 8; slot <= 11; slot++ {
-		c.requireAnyShape("or one value for each gate's column too", slot,
+		c.requireAnyShape("or one element for each gate's column too", slot,
 			shapeOf(directions), shapeOf(directions, scaleDim(hidden, gates)))
 	}
 }
@@ -203,7 +203,7 @@ func checkMatMulNBits(c *operandCheck) {
 func checkMatMulBnb4(c *operandCheck) {
 	count := scaleDim(model.Fixed(c.attrs.Int("K")), c.attrs.Int("N"))
 	if dims, _ := c.shape(1); len(dims) == 1 {
-		c.requireAnyShape("(two values in each byte)", 1, shapeOf(numBlocks(count, 2)))
+		c.requireAnyShape("(two elements in each byte)", 1, shapeOf(numBlocks(count, 2)))
 	}
 	c.requireAnyShape("(one for each block)", 2, shapeOf(numBlocks(count, c.attrs.Int("block_size"))))
 }

@@ -19,7 +19,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// A pass is one run of all rules over a model.
+// A pass applies all rules to one model.
 type pass struct {
 	ctx           context.Context
 	options       Options

@@ -11,7 +11,7 @@ import (
 	"onnxtui/model/infer"
 )
 
-// checkPinnedDims reports one problem for each symbolic dimension that some nodes require to have a fixed size.
+// checkPinnedDims reports one problem for each pinned dimension: a symbolic dimension that some nodes require to have a fixed size.
 func checkPinnedDims(p *pass) {
 	dims, nodes := checkPinnedReshapes(p)
 	names := infer.DimNames(p.model)

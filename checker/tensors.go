@@ -183,11 +183,11 @@ func checkFinite(p *pass) {
 		case s.Err != nil: // another rule says why
 		case s.NaN > 0:
 			p.reportTensor(t, fmt.Sprint(i), "holds NaN in %s of %s, which spreads to every node that depends on it",
-				display.Count(s.NaN), display.Plural(t.Len(), "value"))
+				display.Count(s.NaN), display.Plural(t.Len(), "element"))
 		case s.Inf > 0 && t.Len() == 1 && !t.isInitializer():
 			p.reportTensor(t, "", "is infinite, as masks and limits often are").withSeverity(Note)
 		case s.Inf > 0:
-			p.reportTensor(t, fmt.Sprint(i), "holds infinity (Inf) in %s of %s", display.Count(s.Inf), display.Plural(t.Len(), "value"))
+			p.reportTensor(t, fmt.Sprint(i), "holds infinity (Inf) in %s of %s", display.Count(s.Inf), display.Plural(t.Len(), "element"))
 		}
 	}
 }

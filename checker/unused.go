@@ -59,7 +59,7 @@ func checkListedWeights(p *pass) {
 	}
 	var listed []string
 	for _, in := range g.DeclaredInputs() {
-		if isWeightOf(in.Name, g) && !p.trainingState[in.Name] {
+		if anyValue(in.Name, model.Value.IsWeight, g) && !p.trainingState[in.Name] {
 			listed = append(listed, in.Name)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 // ErrTruncated is the error, to be tested with errors.Is, for a truncated model file.
 var ErrTruncated = errors.New("the file is truncated")
 
+var errEmpty = errors.New("the file is empty; download or export it again")
+
 // A fileSignature recognizes a kind of file that is often mistaken for an ONNX model. The pattern is matched against the
 // file's first bytes, with each byte read as one character.
 type fileSignature struct {
@@ -64,7 +66,7 @@ func matchSignature(start []byte, signatures []fileSignature) error {
 // diagnose says what a file that failed to parse is, and what to do about it.
 func diagnose(file *io.SectionReader, corruption *corruptionError) error {
 	if file.Size() == 0 {
-		return errors.New("the file is empty; download or export it again")
+		return errEmpty
 	}
 	head, err := io.ReadAll(io.LimitReader(file, 2<<10))
 	if err != nil {

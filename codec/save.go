@@ -23,7 +23,7 @@ type SaveOptions struct {
 	Format    Format
 	AllowLoss bool
 
-	// Elide, if positive, leaves the values of larger tensors out of [ONNXText]. The
+	// Elide, if positive, leaves the data of tensors with more elements out of [ONNXText]. The
 	// result is for reading only, so no data file is written and no loss is reported.
 	Elide int64
 

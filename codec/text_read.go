@@ -53,7 +53,7 @@ func (s *source) transcode(format Format) error {
 	root, err := format.parse(text)
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
-		return errors.New("the file is empty; download or export it again")
+		return errEmpty
 	case err != nil && text[0] == '\x08':
 		return fmt.Errorf("this looks like a binary model, and not %s; rename it to .onnx, or give --format protobuf", format)
 	case err != nil:

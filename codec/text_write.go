@@ -22,8 +22,8 @@ import (
 // maxSizeForText bounds the binary size of a model that is to become text, which is made in memory.
 const maxSizeForText = 192 << 20
 
-// Text returns a graph in ONNX's text syntax; for a function's body it returns the function. It reads no file, so it omits the values of
-// tensors that are not in memory. If elide is positive, it also omits the values of tensors that have more than elide elements.
+// Text returns a graph in ONNX's text syntax; for a function's body it returns the function. It reads no file, so it omits the data of
+// tensors that are not in memory. If elide is positive, it also omits the data of tensors that have more than elide elements.
 func Text(g *model.Graph, elide int64) string {
 	if _, nested := g.Owner(); !nested && g.Function() != nil {
 		return syntax.Options{Elide: elide}.Function(raw.Of(g.Function()))
@@ -97,7 +97,7 @@ func (s *saver) checkLoss(format Format, root *onnxpb.ModelProto, text []byte) e
 	return fmt.Errorf("the %s form %w %s", format, ErrLossy, strings.Join(lost, ", "))
 }
 
-// elidedText prints m without the values of tensors that have more than maxElements elements. It reads only the smaller tensors.
+// elidedText prints m without the data of tensors that have more than maxElements elements. It reads only the smaller tensors.
 func elidedText(m *model.Model, maxElements int64) (text rope) {
 	tree := raw.Of(m)
 	root := proto.CloneOf(tree.Root)

@@ -26,6 +26,10 @@ func isTypeName(word string) bool {
 	return isElem || slices.Contains(containers, word)
 }
 
+func isFloatWord(word string) bool {
+	return slices.Contains([]string{"inf", "infinity", "nan"}, strings.ToLower(word))
+}
+
 func (p *parser) isAtType() bool { return isTypeName(p.peekWord()) }
 
 func (p *parser) elem() *int32 {
@@ -210,12 +214,12 @@ func appendIfSet[T any](list []*T, item *T) []*T {
 // peekKind infers the attribute type from the start of the next value. TYPE_PROTO may turn out to be the start of a tensor.
 func (p *parser) peekKind() kind {
 	_, notInteger := strconv.ParseInt(p.peekNumber(), 10, 64)
-	switch word := strings.ToLower(p.peekWord()); {
+	switch word := p.peekWord(); {
 	case p.peek() == '"':
 		return onnxpb.AttributeProto_STRING
 	case p.isAtType():
 		return onnxpb.AttributeProto_TYPE_PROTO
-	case word != "" && word != "inf" && word != "infinity" && word != "nan":
+	case word != "" && !isFloatWord(word):
 		return onnxpb.AttributeProto_GRAPH
 	case notInteger != nil:
 		return onnxpb.AttributeProto_FLOAT

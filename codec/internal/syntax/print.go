@@ -10,7 +10,7 @@ import (
 
 // Options configures printing. What the syntax cannot hold is left out.
 type Options struct {
-	// Elide, if positive, omits the values of tensors that have more than Elide elements.
+	// Elide, if positive, omits the data of tensors that have more than Elide elements.
 	Elide int64
 }
 
@@ -66,10 +66,10 @@ var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\r", "\\\r", "\n", "\\\
 func quote(s string) string { return `"` + escaper.Replace(s) + `"` }
 
 func quoteName(s string) string {
-	if s == "" || leadingWord(s) != s || isTypeName(s) || slices.Contains([]string{"inf", "infinity", "nan"}, strings.ToLower(s)) {
+	if isTypeName(s) || isFloatWord(s) {
 		return quote(s)
 	}
-	return s
+	return quoteUnlessIdentifier(s)
 }
 
 func (p *printer) names(list []string) {

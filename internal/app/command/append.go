@@ -56,7 +56,7 @@ func appendModel(m *model.Model, l Line) (result Result, err error) {
 	}
 	result.Summary = fmt.Sprintf("Appended %s, with %s", path, display.Plural(second.Graph().NumNodes(), "node"))
 	result.Notes = slices.Concat(notes, result.Notes, []string{"The outputs are now " + portList(result.Model.Graph().Outputs()) + "."})
-	result.Expanded = []Line{l}
+	result.Exact = []Line{l}
 	return result, nil
 }
 

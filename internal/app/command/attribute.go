@@ -74,15 +74,15 @@ func inferAttributeKind(text string) AttributeKind {
 	all := func(parses func(string) error) bool {
 		return (isList || len(words) == 1) && !slices.ContainsFunc(words, func(w string) bool { return parses(w) != nil })
 	}
-	whole, number := onnxpb.AttributeProto_INT, onnxpb.AttributeProto_FLOAT
+	intKind, floatKind := onnxpb.AttributeProto_INT, onnxpb.AttributeProto_FLOAT
 	if isList {
-		whole, number = onnxpb.AttributeProto_INTS, onnxpb.AttributeProto_FLOATS
+		intKind, floatKind = onnxpb.AttributeProto_INTS, onnxpb.AttributeProto_FLOATS
 	}
 	switch {
 	case all(func(w string) error { _, err := strconv.ParseInt(w, 10, 64); return err }):
-		return whole
+		return intKind
 	case all(func(w string) error { _, err := strconv.ParseFloat(w, 32); return err }):
-		return number
+		return floatKind
 	}
 	return onnxpb.AttributeProto_STRING
 }

@@ -30,7 +30,7 @@ type Command struct {
 	// itself.
 	MoreOptions func(m *model.Model, l Line) []Suggestion
 
-	// IsTransform marks a command that must keep the model's outputs, which the interface then verifies.
+	// IsTransform marks a command that must keep the model's outputs, which the TUI then verifies.
 	IsTransform bool
 
 	keepsCase bool // option keys keep their case, since they may name attributes
@@ -58,8 +58,8 @@ type Result struct {
 	Notes   []string
 	Matches []Match // for a bulk command
 
-	// Expanded, if set, holds commands that repeat the effect exactly, even if files or checker rules have changed.
-	Expanded []Line
+	// Exact, if set, holds commands that repeat the effect exactly, even if files or checker rules have changed.
+	Exact []Line
 
 	reminders []reminder
 }
@@ -189,8 +189,8 @@ func (l Line) RunContext(ctx context.Context, m *model.Model) (Result, error) {
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Result{}, err
 	}
-	for i := range result.Expanded {
-		done := &result.Expanded[i]
+	for i := range result.Exact {
+		done := &result.Exact[i]
 		done.ctx, done.Progress, done.types, done.draft = nil, nil, nil, nil
 	}
 	if result.Changed = result.Model != m; !result.Changed {

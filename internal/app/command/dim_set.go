@@ -50,12 +50,10 @@ func setDim(in model.Value, l Line) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	updated, _ := edited.Graph().Value(in.Name())
-	result := Result{Model: edited, Summary: fmt.Sprintf("%q is now %s", in.Name(), updated.Type())}
-	old := in.Type().Shape[axis]
-	othersMayFollow := old != d && old != (model.Dim{}) && len(inputsWithDim(edited, axis, old)) > 0
+	result, old := portChanged(in, edited), in.Type().Shape[axis]
+	othersHaveOldDim := old != d && old != (model.Dim{}) && len(inputsWithDim(edited, axis, old)) > 0
 	waiting := report.Waiting
-	if othersMayFollow {
+	if othersHaveOldDim {
 		report.Waiting = nil // the reminder below lists these nodes instead
 	}
 	result.Notes = dimNotes(report)
@@ -63,9 +61,10 @@ func setDim(in model.Value, l Line) (Result, error) {
 		note := fmt.Sprintf("Assumed that the %s on that axis of %s is the same dim.", d, display.List(same, 6))
 		result.Notes = append(result.Notes, note)
 	}
-	if othersMayFollow {
+	if othersHaveOldDim {
 		result.addReminder(func(m *model.Model) string { return remainingInputsNote(m, axis, old, waiting) })
 	} else if size, fixed := old.Size(); fixed && size > 0 && len(report.Unproven)+len(waiting) == 0 {
+		updated, _ := edited.Graph().Value(in.Name())
 		result.Notes = append(result.Notes, fixedSizeWarnings(in.Graph().Model(), updated, axis, size)...)
 	}
 	return result, nil

@@ -70,7 +70,7 @@ func fix(m *model.Model, l Line) (Result, error) {
 		}
 		total.applyFixes(l.ctx, slices.DeleteFunc(problems, func(p checker.Problem) bool { return !wanted(p) }), tried)
 		if total.Model == before {
-			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Expanded)); errorCount > 0 {
+			if total.Summary = fmt.Sprintf("Made %d of the checker's fixes", len(total.Exact)); errorCount > 0 {
 				total.Notes = append(total.Notes, "The model still has "+display.Plural(errorCount, "error")+".")
 			}
 			if len(offered) > 0 {
@@ -107,7 +107,7 @@ func (r *Result) applyFixes(ctx context.Context, problems []checker.Problem, tri
 		if note := fmt.Sprintf("`%s` was refused: %v", l, err); err != nil && !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
 		} else if err == nil && result.Model != r.Model {
-			r.Model, r.Expanded, r.Notes = result.Model, append(r.Expanded, l), append(r.Notes, result.Summary)
+			r.Model, r.Exact, r.Notes = result.Model, append(r.Exact, l), append(r.Notes, result.Summary)
 		}
 	}
 }

@@ -95,7 +95,7 @@ func setMetadata(m *model.Model, l Line) (Result, error) {
 			return Result{}, err
 		}
 		result.Summary += ", to " + display.Plural(strings.Count(strings.TrimSuffix(value, "\n"), "\n")+1, "line")
-		result.Expanded = []Line{l}
+		result.Exact = []Line{l}
 	} else if len(targets) < len(l.Options) {
 		return Result{}, errors.New("give VALUE or file=, not both")
 	}

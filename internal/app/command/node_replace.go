@@ -43,7 +43,7 @@ func replaceCommands() Table {
 	}
 }
 
-// A replacement is one run of `node replace`.
+// A replacement holds the state of one `node replace` command.
 type replacement struct {
 	line       Line
 	op, domain string
@@ -164,8 +164,8 @@ func isComputedBefore(n model.Node, name string) bool {
 		return false
 	}
 	producer, _, isComputed := v.Producer()
-	around, _ := n.Within(v.Graph())
-	return !isComputed || producer.Index() < around.Index()
+	enclosing, _ := n.Within(v.Graph())
+	return !isComputed || producer.Index() < enclosing.Index()
 }
 
 // outputsFor drops the trailing outputs that the new operator lacks. It fails if one of them is used.

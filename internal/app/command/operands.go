@@ -36,15 +36,8 @@ func splitOperands(text string) (words []string) {
 }
 
 // listedOperands returns the words of inputs=. A value's name may contain commas.
-func (l Line) listedOperands(g *model.Graph) (words []string) {
-	for _, o := range l.Options {
-		if o.Key == "inputs" && isDefined(g, o.Value) {
-			words = append(words, o.Value)
-		} else if o.Key == "inputs" {
-			words = append(words, splitOperands(o.Value)...)
-		}
-	}
-	return words
+func (l Line) listedOperands(g *model.Graph) []string {
+	return l.splitOption(g, "inputs", splitOperands)
 }
 
 // vectorInputs lists the formal inputs that are vectors even with one element.

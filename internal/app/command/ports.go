@@ -152,7 +152,7 @@ func bindInput(in model.Value, l Line) (result Result, err error) {
 	var t model.Tensor
 	if path, hasFile := l.option("file"); l.isReplaced(1) {
 		t, result.Notes, err = l.readArray(path, in)
-		result.Expanded = []Line{l}
+		result.Exact = []Line{l}
 	} else if hasFile {
 		err = errors.New("give VALUES or file=, not both")
 	} else {
@@ -194,7 +194,7 @@ func (l *Line) readArray(path string, v model.Value) (t model.Tensor, notes []st
 	}
 	elem := v.Type().Elem
 	if file.Elem != elem {
-		notes = []string{fmt.Sprintf("Its %s values were converted to %s.", file.Elem, elem)}
+		notes = []string{fmt.Sprintf("Its %s elements were converted to %s.", file.Elem, elem)}
 	}
 	a, err := file.Read(l.ctx)
 	if err == nil {
@@ -214,23 +214,23 @@ func tensorFromValues(in model.Value, l Line) (model.Tensor, error) {
 		return model.Tensor{}, err
 	}
 	if !isGiven {
-		open, known := -1, int64(1)
+		dynamic, known := -1, int64(1)
 		for axis, d := range t.Shape {
 			size, isFixed := d.Size()
 			if dims = append(dims, size); isFixed && size >= 0 {
 				known *= size
-			} else if open >= 0 {
+			} else if dynamic >= 0 {
 				t.Ranked = false
 			} else {
-				open = axis
+				dynamic = axis
 			}
 		}
-		if !t.Ranked || open >= 0 && (known == 0 || int64(len(words))%known != 0) {
+		if !t.Ranked || dynamic >= 0 && (known == 0 || int64(len(words))%known != 0) {
 			example := "shape=" + strings.Repeat("1,", max(len(t.Shape)-1, 0)) + strconv.Itoa(len(words))
 			return model.Tensor{}, fmt.Errorf("%q is %s, so say what dims the weight has, as in %s", in.Name(), in.Type(), example)
 		}
-		if open >= 0 {
-			dims[open] = int64(len(words)) / known
+		if dynamic >= 0 {
+			dims[dynamic] = int64(len(words)) / known
 		}
 	}
 	data, err := fillData(model.NewRawTensor(t.Elem, nil, dims...), words)

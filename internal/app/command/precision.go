@@ -47,7 +47,7 @@ func setPrecision(m *model.Model, l Line) (Result, error) {
 		l.Options = slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.Key == "inputs" || o.Key == "precautions" })
 		l.Options = append(l.Options, Option{Key: "precautions", Value: "off"})
 		l.Options = append(l.Options, references.options("keep", done.Kept)...)
-		result.Expanded, result.Notes = []Line{l}, append(result.Notes, notes...)
+		result.Exact, result.Notes = []Line{l}, append(result.Notes, notes...)
 	}
 	return result, err
 }

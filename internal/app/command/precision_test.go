@@ -37,7 +37,7 @@ func TestPrecisionReplaysWithoutItsInputs(t *testing.T) {
 	result := Must(setPrecision(m, "float16 inputs="+command.Quote(path)))
 	Equal(t, Must(setPrecision(result.Model, "float16 inputs="+command.Quote(path))).Summary, "Nothing to change")
 	OK(t, os.RemoveAll(path))
-	text := result.Expanded[0].String()
+	text := result.Exact[0].String()
 	Equal(t, text, "precision set float16 precautions=off keep=square keep=%m keep=call keep=functions[0]/@0")
 	Equal(t, Must(codec.Marshal(Must(Must(command.Edits().Parse(text)).Run(m)).Model)), Must(codec.Marshal(result.Model)))
 }

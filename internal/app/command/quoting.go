@@ -149,7 +149,7 @@ func Escape(s, also string) string {
 	for _, special := range `\` + also {
 		s = strings.ReplaceAll(s, string(special), `\`+string(special))
 	}
-	return strings.ReplaceAll(display.Escape(s), "\ufffd", `\ufffd`) // the interface's text fields drop a literal U+FFFD
+	return strings.ReplaceAll(display.Escape(s), "\ufffd", `\ufffd`) // the TUI's text fields drop a literal U+FFFD
 }
 
 // Unescape undoes [Escape].

@@ -53,8 +53,8 @@ func Substitution(pattern, replacement string) (func(name string) (string, bool)
 	return func(name string) (string, bool) { return re.ReplaceAllString(name, template), re.MatchString(name) }, err
 }
 
-// matchingNames returns the nodes or values in a line's scope whose names the substitution changes, with their new names.
-func matchingNames[T interface {
+// findRenames returns the nodes or values in a line's scope whose names the substitution changes, with their new names.
+func findRenames[T interface {
 	model.Value | model.Node
 	Name() string
 }](m *model.Model, l Line, kind string, all func(*model.Graph) []T) (renames []edit.Rename[T], result Result, err error) {
@@ -90,7 +90,7 @@ func matchingNames[T interface {
 }
 
 func renameAllNodes(m *model.Model, l Line) (Result, error) {
-	renames, result, err := matchingNames(m, l, "node", func(g *model.Graph) []model.Node {
+	renames, result, err := findRenames(m, l, "node", func(g *model.Graph) []model.Node {
 		return slices.DeleteFunc(slices.Collect(g.Nodes()), func(n model.Node) bool { return n.Name() == "" || train.Added(n) })
 	})
 	if err == nil {
@@ -100,7 +100,7 @@ func renameAllNodes(m *model.Model, l Line) (Result, error) {
 }
 
 func renameAllValues(m *model.Model, l Line) (Result, error) {
-	renames, result, err := matchingNames(m, l, "value", func(g *model.Graph) []model.Value { return slices.Collect(g.Values()) })
+	renames, result, err := findRenames(m, l, "value", func(g *model.Graph) []model.Value { return slices.Collect(g.Values()) })
 	if err != nil {
 		return Result{}, err
 	}

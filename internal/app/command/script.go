@@ -126,8 +126,8 @@ func (l Line) runOnDraft(ctx context.Context, d *draft.Draft) (Result, bool) {
 	if err != nil || result.Changed && !part.Merge(result.Model, touched.keepsTypes) {
 		return Result{}, false
 	}
-	for i := range result.Expanded { // here Expanded only adds the content of a file
-		result.Expanded[i].Args, result.Expanded[i].Options = l.Args, l.Options
+	for i := range result.Exact { // here Exact only adds the content of a file
+		result.Exact[i].Args, result.Exact[i].Options = l.Args, l.Options
 	}
 	return result, true
 }

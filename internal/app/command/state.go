@@ -40,7 +40,7 @@ func loadState(m *model.Model, l Line) (result Result, err error) {
 		return Result{}, fmt.Errorf("%s names no weight of this model; it holds %s",
 			path, display.List(append(s.unknown, "nothing else"), 4))
 	}
-	result = Result{Summary: fmt.Sprintf("Loaded %s from %s", display.Plural(len(s.values), "tensor"), path), Expanded: []Line{l}}
+	result = Result{Summary: fmt.Sprintf("Loaded %s from %s", display.Plural(len(s.values), "tensor"), path), Exact: []Line{l}}
 	if len(s.unknown) > 0 {
 		result.Notes = append(result.Notes, "Left out, since the model has no such weights: "+display.List(s.unknown, 4)+".")
 	}
@@ -103,8 +103,8 @@ func (s *stateLoader) nonFinite(ctx context.Context) (names []string) {
 // findInitializer returns the initializer for an archive's key. A weight's name finds its master weight. NAME.next finds NAME, and so does
 // NAME.master in a model without master weights.
 func (s *stateLoader) findInitializer(key string) (model.Value, bool) {
-	carried := strings.TrimSuffix(key, ".next")
-	for _, name := range []string{key, s.masters[key], carried, strings.TrimSuffix(carried, ".master")} {
+	stateName := strings.TrimSuffix(key, ".next")
+	for _, name := range []string{key, s.masters[key], stateName, strings.TrimSuffix(stateName, ".master")} {
 		if v, defined := s.graph.Value(name); defined {
 			if _, stored := v.Initializer(); stored {
 				return v, true

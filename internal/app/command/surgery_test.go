@@ -127,7 +127,7 @@ func TestSurgeryIsRefusedWithTheReason(t *testing.T) {
 		{chain, "output delete y", "needs an output"},
 		{chain, "dim set x 2 n", "no axis 2"},
 		{chain, "dim set x 0 -1", "?"},
-		{chain, "weight set w 1,2", "4 values"},
+		{chain, "weight set w 1,2", "4 elements"},
 		{chain, "weight set w 1e40", "cannot hold"},
 		{chain, "graph extract from=b to=a", "leave it out"},
 		{chain, "optimizer add sgd; value rename w v", "training strip"},

@@ -260,13 +260,17 @@ func onFirstArg[T any](find func(*model.Graph, string) (T, error), run func(T, L
 }
 
 // listOption returns the names in an option. It splits at commas, unless the whole text is a value's name.
-func (l Line) listOption(g *model.Graph, key string) (names []string) {
+func (l Line) listOption(g *model.Graph, key string) []string {
+	return l.splitOption(g, key, func(text string) []string { return strings.Split(text, ",") })
+}
+
+func (l Line) splitOption(g *model.Graph, key string, split func(string) []string) (words []string) {
 	for _, o := range l.Options {
-		if _, isName := g.Value(o.Value); o.Key == key && isName {
-			names = append(names, o.Value)
+		if o.Key == key && isDefined(g, o.Value) {
+			words = append(words, o.Value)
 		} else if o.Key == key {
-			names = append(names, strings.Split(o.Value, ",")...)
+			words = append(words, split(o.Value)...)
 		}
 	}
-	return names
+	return words
 }

@@ -134,7 +134,7 @@ func addOptimizer(m *model.Model, l Line) (Result, error) {
 	}
 	setup, err := train.Read(result.Model)
 	summary := fmt.Sprintf("Added %s for %s", o, display.Plural(len(setup.Parameters), "weight"))
-	return Result{Model: result.Model, Summary: summary, Notes: append(result.Notes, trainingInputsNote(setup)), Expanded: []Line{l}}, err
+	return Result{Model: result.Model, Summary: summary, Notes: append(result.Notes, trainingInputsNote(setup)), Exact: []Line{l}}, err
 }
 
 func currentOptimizer(m *model.Model) (train.Optimizer, error) {

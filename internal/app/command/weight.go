@@ -73,7 +73,7 @@ func fillData(t model.Tensor, words []string) ([]byte, error) {
 		return nil, fmt.Errorf("only numbers can be typed in, and this is %s", t.Type())
 	case len(words) != 1 && int64(len(words)) != t.Len():
 		return nil, fmt.Errorf("%s has %s, and %d are given; give them all or one, or change its dims with shape=",
-			t.Type(), display.Plural(t.Len(), "value"), len(words))
+			t.Type(), display.Plural(t.Len(), "element"), len(words))
 	case t.Size() > maxFillBytes:
 		return nil, fmt.Errorf("%s is more than the 2 GiB that can be filled; load it from a file", t.Type())
 	}
@@ -121,9 +121,9 @@ func loadWeight(v model.Value, l Line) (result Result, err error) {
 		return Result{}, fmt.Errorf("%s has the shape %v, and the weight %v; to change the weight's, add shape=%s",
 			l.Args[1], dims, t.Dims(), Quote(strings.Join(splitList(fmt.Sprint(dims)), ",")))
 	}
-	result = Result{Summary: fmt.Sprintf("Loaded %q from %s", v.Name(), l.Args[1]), Expanded: []Line{l}}
+	result = Result{Summary: fmt.Sprintf("Loaded %q from %s", v.Name(), l.Args[1]), Exact: []Line{l}}
 	if file.Elem != t.Elem() {
-		result.Notes = []string{fmt.Sprintf("Its %s values were converted to %s.", file.Elem, t.Elem())}
+		result.Notes = []string{fmt.Sprintf("Its %s elements were converted to %s.", file.Elem, t.Elem())}
 	}
 	weight, err := readWeight(l.ctx, file, v, t.Elem())
 	if err == nil {

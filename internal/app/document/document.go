@@ -140,18 +140,18 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 		return d, command.Result{}, errors.New("the file is truncated, so the model is read-only; download or copy the file again")
 	}
 	from, lines := d.Model(), slices.Clone(lines)
-	watched := slices.Clone(lines)
+	withProgress := slices.Clone(lines)
 	if progress == nil {
 		progress = func(int64, int64) {}
 	} else if len(lines) == 1 {
-		watched[0].Progress = func(_ string, done, total int64) { progress(done, total) }
+		withProgress[0].Progress = func(_ string, done, total int64) { progress(done, total) }
 	}
 	type outcome struct {
 		model   *model.Model
 		results []command.Result
 	}
 	ran, err := interrupt.Run(ctx, func() (o outcome, err error) {
-		o.model, o.results, err = command.RunAll(ctx, from, watched, func(i int) { progress(int64(i), int64(len(lines))) })
+		o.model, o.results, err = command.RunAll(ctx, from, withProgress, func(i int) { progress(int64(i), int64(len(lines))) })
 		return o, err
 	})
 	if lineErr, ok := errors.AsType[*command.LineError](err); ok && len(lines) > 1 {
@@ -163,10 +163,10 @@ func (d Document) Apply(ctx context.Context, progress codec.Progress, lines ...c
 	}
 	var exact []command.Line
 	for i, result := range ran.results {
-		if result.Expanded == nil {
-			result.Expanded = []command.Line{lines[i]}
+		if result.Exact == nil {
+			result.Exact = []command.Line{lines[i]}
 		}
-		exact, lines[i].Content, lines[i].Loaded = append(exact, result.Expanded...), result.Expanded[0].Content, result.Expanded[0].Loaded
+		exact, lines[i].Content, lines[i].Loaded = append(exact, result.Exact...), result.Exact[0].Content, result.Exact[0].Loaded
 	}
 	total := mergeResults(ran.model, lines, ran.results)
 	if ran.model != from {

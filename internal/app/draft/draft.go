@@ -58,7 +58,7 @@ func Open(m *model.Model) *Draft {
 	declarations := func(messages []*onnxpb.ValueInfoProto) *indexedList[*onnxpb.ValueInfoProto] {
 		return newIndexedList(messages, &onnxpb.ValueInfoProto{}, ownName)
 	}
-	d.nodes = newIndexedList(g.GetNode(), &onnxpb.NodeProto{}, nodeNames)
+	d.nodes = newIndexedList(g.GetNode(), &onnxpb.NodeProto{}, namesInNode)
 	d.initializers = newIndexedList(g.GetInitializer(), &onnxpb.TensorProto{}, ownName)
 	d.inputs, d.outputs, d.valueInfo = declarations(g.GetInput()), declarations(g.GetOutput()), declarations(g.GetValueInfo())
 	keyOf := func(e *onnxpb.StringStringEntryProto) (defined, read []string) { return []string{e.GetKey()}, nil }

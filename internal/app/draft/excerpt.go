@@ -81,7 +81,7 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 	nodes = slices.Clone(nodes) // a lookup may compact the index
 	e.nodes.include(nodes...)
 	for _, it := range nodes {
-		defined, read := nodeNames(it.message)
+		defined, read := namesInNode(it.message)
 		for _, name := range defined {
 			if !strings.HasPrefix(name, nodeNamePrefix) {
 				e.IncludeValue(name)
@@ -97,7 +97,7 @@ func (e *Excerpt) includeNodes(nodes []*item[*onnxpb.NodeProto], depth int) {
 	for isSeen := map[*item[*onnxpb.NodeProto]]bool{}; depth > 0; depth-- {
 		var producers []*item[*onnxpb.NodeProto]
 		for _, it := range nodes {
-			_, read := nodeNames(it.message)
+			_, read := namesInNode(it.message)
 			for _, name := range read {
 				e.IncludeDefinition(name)
 				for _, producer := range e.nodes.definers.get(name) {
@@ -124,11 +124,11 @@ func (e *Excerpt) Model() *model.Model {
 // IndexOf returns the position in [Excerpt.Model] of the node that was included at a position of the draft.
 func (e *Excerpt) IndexOf(index int) int {
 	before := 0
-	for _, run := range e.nodes.runs {
-		if index < run.to {
-			return before + index - run.from
+	for _, s := range e.nodes.ranges {
+		if index < s.to {
+			return before + index - s.from
 		}
-		before += run.to - run.from + 1
+		before += s.to - s.from + 1
 	}
 	return before
 }
@@ -159,7 +159,7 @@ func (e *Excerpt) Merge(edited *model.Model, keepsTypes bool) bool {
 		d.release(name)
 	}
 	for _, n := range e.nodes.removed {
-		_, read := nodeNames(n)
+		_, read := namesInNode(n)
 		for _, name := range read {
 			d.release(name)
 		}

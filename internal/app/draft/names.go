@@ -8,7 +8,7 @@ const nodeNamePrefix = "\x00node:"
 // A nameSet holds the names in a node, at every depth. A name that is both defined and read is in both lists.
 type nameSet struct{ defined, read []string }
 
-func nodeNames(n *onnxpb.NodeProto) (defined, read []string) {
+func namesInNode(n *onnxpb.NodeProto) (defined, read []string) {
 	var names nameSet
 	names.addNode(n)
 	return names.defined, names.read

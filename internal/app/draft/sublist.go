@@ -10,11 +10,11 @@ type sublist[M comparable] struct {
 	*indexedList[M]
 	isIncluded map[*item[M]]bool
 
-	// runs holds the ranges of included items before, between and after the placeholders. The first and the last may be empty.
-	runs []span
+	// ranges holds the positions of the included items before, between and after the placeholders. The first and the last may be empty.
+	ranges []span
 
 	// These are set by compare.
-	edited         [][]M // for each run
+	edited         [][]M // for each range
 	removed, added []M
 }
 
@@ -39,13 +39,13 @@ func (sub *sublist[M]) extract() (messages []M) {
 		positions = append(positions, sub.position(it))
 	}
 	slices.Sort(positions)
-	sub.runs = []span{{0, 0}}
+	sub.ranges = []span{{0, 0}}
 	for _, i := range append(positions, len(sub.items)) {
-		if i > sub.runs[len(sub.runs)-1].to {
-			messages, sub.runs = append(messages, sub.placeholder), append(sub.runs, span{i, i})
+		if i > sub.ranges[len(sub.ranges)-1].to {
+			messages, sub.ranges = append(messages, sub.placeholder), append(sub.ranges, span{i, i})
 		}
 		if i < len(sub.items) {
-			messages, sub.runs[len(sub.runs)-1].to = append(messages, sub.items[i].message), i+1
+			messages, sub.ranges[len(sub.ranges)-1].to = append(messages, sub.items[i].message), i+1
 		}
 	}
 	return messages
@@ -54,29 +54,29 @@ func (sub *sublist[M]) extract() (messages []M) {
 // compare records how an edit changed the extracted messages. It reports false if a placeholder is gone or a message has moved past one,
 // since the message's position among the omitted items is then unknown.
 func (sub *sublist[M]) compare(edited []M) bool {
-	runOf := map[M]int{}
-	for run, s := range sub.runs {
+	rangeOf := map[M]int{}
+	for at, s := range sub.ranges {
 		for _, it := range sub.items[s.from:s.to] {
-			runOf[it.message] = run
+			rangeOf[it.message] = at
 		}
 	}
 	sub.edited = [][]M{nil}
 	for _, message := range edited {
-		run := len(sub.edited) - 1
+		at := len(sub.edited) - 1
 		if message == sub.placeholder {
 			sub.edited = append(sub.edited, nil)
 			continue
 		}
-		if was, isOld := runOf[message]; !isOld {
+		if was, isOld := rangeOf[message]; !isOld {
 			sub.added = append(sub.added, message)
-		} else if was != run {
+		} else if was != at {
 			return false
 		}
-		delete(runOf, message)
-		sub.edited[run] = append(sub.edited[run], message)
+		delete(rangeOf, message)
+		sub.edited[at] = append(sub.edited[at], message)
 	}
-	sub.removed = slices.Collect(maps.Keys(runOf))
-	return len(sub.edited) == len(sub.runs)
+	sub.removed = slices.Collect(maps.Keys(rangeOf))
+	return len(sub.edited) == len(sub.ranges)
 }
 
 // countDefinitions adds how many more definitions and declarations each name has after the edit.
@@ -99,13 +99,13 @@ func (sub *sublist[M]) omits(name string, countsReaders bool) bool {
 
 // commit puts the edited messages in the list.
 func (sub *sublist[M]) commit() {
-	for run, s := range slices.Backward(sub.runs) {
+	for at, s := range slices.Backward(sub.ranges) {
 		old := map[M]*item[M]{}
 		for _, it := range sub.items[s.from:s.to] {
 			old[it.message], it.removed = it, true
 		}
-		items := make([]*item[M], len(sub.edited[run]))
-		for i, message := range sub.edited[run] {
+		items := make([]*item[M], len(sub.edited[at]))
+		for i, message := range sub.edited[at] {
 			if items[i] = old[message]; items[i] == nil {
 				items[i] = sub.newItem(message)
 			}

@@ -106,7 +106,7 @@ func (c typeCache) updateNodes(e *Excerpt, edited *model.Model) bool {
 }
 
 func reads(n *onnxpb.NodeProto, name string) bool {
-	_, read := nodeNames(n)
+	_, read := namesInNode(n)
 	return slices.Contains(read, name)
 }
 
@@ -121,7 +121,7 @@ func (c typeCache) hasSameOutputTypes(old, n *onnxpb.NodeProto) bool {
 func (c typeCache) inferInIsolation(edited *model.Model, n *onnxpb.NodeProto) []knownType {
 	outputs, g := make([]knownType, len(n.GetOutput())), &onnxpb.GraphProto{Node: []*onnxpb.NodeProto{n}}
 	var dims []model.Dim
-	_, read := nodeNames(n)
+	_, read := namesInNode(n)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(read))) {
 		if !c[name].isComplete() {
 			return outputs

@@ -1,4 +1,4 @@
-// Package query is the language in which the finder and the commands select nodes. The finder matches a query fuzzily. A command must
+// Package query is the language in which the TUI's Find and the commands select nodes. Find matches a query fuzzily. A command must
 // select the same nodes on every run, so [Nodes] matches exactly.
 package query
 

@@ -10,8 +10,8 @@ import (
 	"onnxtui/model/opset"
 )
 
-// Structure returns the predicate for a query's attributes and neighbours, or nil if the query has none. These terms mean the same in the
-// finder and in a command.
+// Structure returns the predicate for a query's attributes and neighbours, or nil if the query has none. These terms mean the same in
+// Find and in a command.
 //
 // An omitted attribute has its default value. NAME= and NAME=* match a node that sets the attribute. feeds: and reads: take globs for the
 // operator of a consumer or of a producer.
@@ -65,15 +65,18 @@ func (term Attribute) predicate() predicate {
 		if !isGiven {
 			a = term.defaultOf(n)
 		}
+		if a.Reference() != "" {
+			return false
+		}
 		switch a.Kind() {
 		case onnxpb.AttributeProto_INT:
-			return a.Reference() == "" && len(words) == 1 && term.matchesInteger(words[0], a.Int())
+			return len(words) == 1 && term.matchesInteger(words[0], a.Int())
 		case onnxpb.AttributeProto_INTS:
-			return a.Reference() == "" && slices.EqualFunc(words, a.Ints(), term.matchesInteger)
+			return slices.EqualFunc(words, a.Ints(), term.matchesInteger)
 		case onnxpb.AttributeProto_FLOAT:
-			return a.Reference() == "" && len(words) == 1 && matchesFloat(words[0], a.Float())
+			return len(words) == 1 && matchesFloat(words[0], a.Float())
 		case onnxpb.AttributeProto_FLOATS:
-			return a.Reference() == "" && slices.EqualFunc(words, a.Floats(), matchesFloat)
+			return slices.EqualFunc(words, a.Floats(), matchesFloat)
 		case onnxpb.AttributeProto_STRING:
 			return pattern.MatchString(a.Text())
 		case onnxpb.AttributeProto_STRINGS:
