@@ -26,20 +26,19 @@ func SparseIndexes(t model.Tensor) ([]int64, error) {
 		return nil, nil
 	}
 	all, err := indices.Ints(math.MaxInt)
-	dims, flat := t.Dims(), []int64{}
+	dims, flat, inRange := t.Dims(), []int64{}, true
 	if len(indices.Dims()) < 2 || len(dims) == 0 {
 		dims = []int64{t.Len()}
 	}
 	for coordinates := range slices.Chunk(all, len(dims)) {
 		var index int64
 		for axis, c := range coordinates {
-			index = index*dims[axis] + c
+			index, inRange = index*dims[axis]+c, inRange && c >= 0 && c < dims[axis]
 		}
 		flat = append(flat, index)
 	}
-	outOfRange := len(flat) > 0 && (flat[0] < 0 || flat[len(flat)-1] >= t.Len())
 	ascending := slices.IsSorted(flat) && len(slices.Compact(slices.Clone(flat))) == len(flat)
-	if err == nil && (int64(len(flat)) != values.Len() || !ascending || outOfRange) {
+	if err == nil && (int64(len(all)) != values.Len()*int64(len(dims)) || !ascending || !inRange) {
 		err = errors.New("its sparse indices do not fit its values and shape")
 	}
 	return flat, err
