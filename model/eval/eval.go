@@ -23,7 +23,7 @@ type Options struct {
 	// Threads limits how many cores compute. Zero means all. The results do not depend on it.
 	Threads int
 
-	// Seed chooses the numbers of the random operators that have no seed of their own.
+	// Seed chooses the numbers of the random operators that have no seed of their own. With Stepping, it also varies the others.
 	Seed uint64
 
 	// Observer is called after each node, in subgraphs and functions too. If it returns an error, the run ends.

@@ -44,7 +44,11 @@ func (r *run) Random(n op.Node) *rand.Rand {
 		_, _ = fmt.Fprint(names, n.Outputs()) // a hash never fails
 		source := rand.NewPCG(r.options.Seed, names.Sum64())
 		if seed, given := n.Attr("seed"); given {
-			source.Seed(uint64(seed.Int()), uint64(math.Float32bits(seed.Float())))
+			low := uint64(math.Float32bits(seed.Float()))
+			if r.options.Stepping { // otherwise a Dropout would drop the same elements in every training step
+				low ^= r.options.Seed
+			}
+			source.Seed(uint64(seed.Int()), low)
 		}
 		r.generators[n.Node] = rand.New(source)
 	}

@@ -86,6 +86,21 @@ func TestSteppingRecallsOnlyWhatIsTheSame(t *testing.T) {
 	}
 }
 
+func TestASeededDropoutHasANewMaskInEachTrainingStep(t *testing.T) {
+	plan := eval.NewPlan(Sketch(`input x f32[64]; weight r f32[] 0.5; weight on bool[] 1; y,mask = Dropout x r on seed=1; output mask`))
+	inputs := map[string]eval.Value{"x": eval.ValueOf(array.New(model.Float32, 64))}
+	mask := func(seed uint64, stepping bool) string {
+		outputs := Must(plan.Run(t.Context(), inputs, eval.Options{Seed: seed, Cache: new(eval.Cache), Stepping: stepping}))
+		tensor, _ := outputs["mask"].Tensor()
+		return fmt.Sprint(Must(tensor.Floats(64)))
+	}
+	Equal(t, mask(1, false), mask(2, false))
+	Equal(t, mask(1, true), mask(1, true))
+	if mask(1, true) == mask(2, true) {
+		t.Error("two training steps drop the same elements")
+	}
+}
+
 func TestReusingMemoryChangesNoResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 400 {
