@@ -8,9 +8,9 @@ import (
 	"onnxtui/model/eval/internal/kernel"
 )
 
-// A Cache speeds up later runs of a plan. It keeps the working memory, and the weights in the forms that the kernels need. It
-// uses at most half of [Options.Memory], and is evicted if a node needs that memory. The zero value works. A Cache serves one
-// run at a time, and is reset when it is used with another plan.
+// A Cache speeds up later runs of a plan. It keeps scratch memory, the weights, and arrays derived from the weights.
+// It uses at most half of [Options.Memory], and is evicted if a node needs that memory. The zero value works.
+// A Cache serves one run at a time, and is reset when it is used with another plan.
 type Cache struct {
 	plan *Plan
 	pool array.Pool
@@ -32,8 +32,8 @@ func (c *Cache) Release(output Value) {
 
 // A derivedKey identifies an array that is derived from weights, such as a packed matrix.
 type derivedKey struct {
-	form    kernel.Form
-	sources [2]array.Identity
+	derivation kernel.Derivation
+	sources    [2]array.Identity
 }
 
 // useCache adopts the caller's cache. Without one, weights are kept only until the outermost loop is done.
@@ -76,8 +76,8 @@ func (r *run) clearCache() {
 }
 
 // Derive implements [kernel.Host].
-func (r *run) Derive(form kernel.Form, bytes int64, compute func() *array.Array, sources ...*array.Array) *array.Array {
-	key := derivedKey{form: form}
+func (r *run) Derive(d kernel.Derivation, bytes int64, compute func() *array.Array, sources ...*array.Array) *array.Array {
+	key := derivedKey{derivation: d}
 	for i, source := range sources {
 		if key.sources[i] = source.Identity(); !r.cache.isCached[key.sources[i]] {
 			return nil

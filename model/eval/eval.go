@@ -17,7 +17,7 @@ import (
 
 // Options configures a run. The zero value works.
 type Options struct {
-	// Memory limits the bytes of the values and working space that are held at once. Zero means most of the available memory.
+	// Memory limits the bytes of the values and scratch memory that are held at once. Zero means most of the available memory.
 	Memory int64
 
 	// Threads limits how many cores compute. Zero means all. The results do not depend on it.
@@ -29,21 +29,22 @@ type Options struct {
 	// Observer is called after each node, in subgraphs and functions too. If it returns an error, the run ends.
 	Observer func(Step) error
 
-	// Transient promises that the Observer is done with a step's values when it returns, so that their memory can be reused.
+	// Transient promises that the Observer is done with a Step's values when it returns, so that their memory can be reused.
 	Transient bool
 
-	// Progress is like Observer, but its steps have no Inputs and Outputs, so it does not slow the run.
+	// Progress is like Observer, but its Steps have no Inputs and Outputs, so it does not slow the run.
 	Progress func(Step)
 
 	// Cache, if there is one, keeps the weights for the next run.
 	Cache *Cache
 
-	// Stepping optimizes a loop that feeds outputs back as inputs, and needs a Cache. Outputs stay in the Cache's memory until
-	// [Cache.Release]. A node with tiny inputs and outputs is skipped if its inputs are the same as in the last run.
+	// Stepping says that the run is a step of a loop that feeds outputs back as inputs, such as training. It needs a Cache. Outputs stay
+	// in the Cache's memory until [Cache.Release]. A node with tiny inputs and outputs is skipped if its inputs are as in the last run.
 	Stepping bool
 }
 
-// A Step is one run of one node. A node with subgraphs, or a call of a function, comes after the nodes inside it.
+// A Step reports one execution of one node; it is not a training step. A node with subgraphs, or a call of a function, comes after
+// the nodes inside it.
 type Step struct {
 	Node model.Node
 
@@ -87,7 +88,7 @@ func (f *Failure) Unwrap() error { return f.Cause }
 
 // Causes of a [Failure] that are not faults of the model.
 var (
-	// ErrUnsupported is the cause for an operator, or a form of one, that the engine lacks.
+	// ErrUnsupported is the cause for an operator, or a variant of one, that the engine lacks.
 	ErrUnsupported = kernel.ErrUnsupported
 
 	// ErrMemory is the cause for a node that would exceed [Options.Memory].
@@ -108,7 +109,7 @@ func (p *Plan) Run(ctx context.Context, inputs map[string]Value, o Options) (map
 	if err := r.bindInputs(f, inputs); err != nil {
 		return nil, err
 	}
-	err := r.runSteps(f)
+	err := r.runNodes(f)
 	outputs := map[string]Value{}
 	for _, port := range f.plan.outputs {
 		var v array.Value

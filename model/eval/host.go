@@ -27,9 +27,9 @@ func (r *run) Allocate(elem model.Elem, shape array.Shape) (*array.Array, bool, 
 }
 
 func (r *run) MayOverwrite(a *array.Array) bool {
-	temporaries := r.memory.temporaries[r.current.checkpoint.temporaries:]
+	temporaries, values := r.memory.temporaries[r.current.mark.temporaries:], r.current.frame.values
 	isTemporary := slices.ContainsFunc(temporaries, func(temporary *array.Array) bool { return a.Aliases(temporary) })
-	isLastUse := slices.ContainsFunc(r.current.step.lastUses, func(slot int) bool { return a.Aliases(r.current.frame.values[slot]) })
+	isLastUse := slices.ContainsFunc(r.current.planned.lastUses, func(valueIndex int) bool { return a.Aliases(values[valueIndex]) })
 	return (isTemporary || isLastUse && r.options.Observer == nil) && r.memory.pool.HasOneRef(a)
 }
 

@@ -10,7 +10,7 @@ import (
 	"onnxtui/model/eval/internal/kernel"
 )
 
-// A memo caches the last result of a step whose inputs and outputs are tiny. Most nodes of a training step are like that:
+// A memo caches the last result of a node whose inputs and outputs are tiny. Most nodes of a training step are like that:
 // constants, shape arithmetic, and the factors that an optimizer recomputes for every parameter.
 type memo struct {
 	inputs  []byte
@@ -25,7 +25,7 @@ func (c *Cache) memosOf(plan *graphPlan) []memo {
 		c.memos = map[*graphPlan][]memo{}
 	}
 	if c.memos[plan] == nil {
-		c.memos[plan] = make([]memo, len(plan.steps))
+		c.memos[plan] = make([]memo, len(plan.nodes))
 	}
 	return c.memos[plan]
 }

@@ -15,7 +15,7 @@ type memoryBudget struct {
 	liveBytes int64 // values in frames, and cached or prefetched weights
 	reserved  int64 // bytes that the running nodes have reserved
 
-	// refCounts counts the slots that share an array's data, so that a Reshape costs nothing.
+	// refCounts counts the references to an array's data, so that a Reshape costs nothing.
 	refCounts map[array.Identity]int
 
 	pool         *array.Pool
@@ -26,7 +26,7 @@ type memoryBudget struct {
 	evictCaches func()
 }
 
-// An array smaller than minSharedBytes is charged once for each slot that holds it, which is faster than detecting shared data.
+// An array smaller than minSharedBytes is charged once for each reference to it, which is faster than detecting shared data.
 const minSharedBytes = 4 << 10
 
 // The pool keeps up to maxFreeBytes of free memory for reuse, or twice the memory in use if that is more. The limit still applies.
@@ -36,7 +36,7 @@ func newMemoryBudget(limit int64) *memoryBudget {
 	return &memoryBudget{limit: memory.Limit(limit), refCounts: map[array.Identity]int{}, pool: new(array.Pool), evictCaches: func() {}}
 }
 
-// addRef records that one more slot (change 1) or one fewer (change -1) refers to a value.
+// addRef adds (change 1) or removes (change -1) a reference to a value from a frame, the cache or a prefetch.
 func (b *memoryBudget) addRef(v array.Value, change int) {
 	a, isArray := v.(*array.Array)
 	if v == nil {
@@ -79,21 +79,21 @@ func (b *memoryBudget) reserve(bytes int64) error {
 // canCache reports whether there is room to cache or prefetch this many bytes.
 func (b *memoryBudget) canCache(bytes int64) bool { return bytes < b.limit/2-b.liveBytes-b.reserved }
 
-// allocate returns an array that is valid until the running node is done, or longer if a slot refers to it. The elements are
-// uninitialized unless isZero is true.
-func (b *memoryBudget) allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error) {
+// allocate returns an array that is valid until the running node is done, or longer if a frame refers to it. The elements are
+// uninitialized unless zeroed is true.
+func (b *memoryBudget) allocate(elem model.Elem, shape array.Shape) (a *array.Array, zeroed bool, err error) {
 	if err := b.reserve(array.BytesFor(elem, shape)); err != nil {
 		return nil, false, err
 	}
 	if !b.reusesMemory {
 		return array.New(elem, shape...), true, nil
 	}
-	a, isZero = b.pool.New(elem, shape...)
+	a, zeroed = b.pool.New(elem, shape...)
 	b.temporaries = append(b.temporaries, a)
-	if inUse := b.liveBytes + b.reserved; isZero {
+	if inUse := b.liveBytes + b.reserved; zeroed {
 		b.pool.Trim(min(max(maxFreeBytes, 2*inUse), b.limit-inUse))
 	}
-	return a, isZero, nil
+	return a, zeroed, nil
 }
 
 // addTemporary keeps a value alive until the running node is done.
@@ -107,16 +107,16 @@ func (b *memoryBudget) addTemporary(v array.Value) {
 // detach removes a value from the pool, so that its memory is never reused.
 func (b *memoryBudget) detach(v array.Value) { array.Each(v, b.pool.Detach) }
 
-// A checkpoint is the amount of reserved memory and temporaries at one moment.
-type checkpoint struct {
+// A memoryMark is the amount of reserved memory and temporaries at one moment.
+type memoryMark struct {
 	reserved    int64
 	temporaries int
 }
 
-func (b *memoryBudget) checkpoint() checkpoint { return checkpoint{b.reserved, len(b.temporaries)} }
+func (b *memoryBudget) mark() memoryMark { return memoryMark{b.reserved, len(b.temporaries)} }
 
-// releaseSince releases the reservations and temporaries made since a checkpoint.
-func (b *memoryBudget) releaseSince(start checkpoint) {
+// releaseSince releases the reservations and temporaries made since a mark.
+func (b *memoryBudget) releaseSince(start memoryMark) {
 	for _, a := range b.temporaries[start.temporaries:] {
 		b.pool.AddRef(a, -1)
 	}

@@ -18,15 +18,16 @@ type Plan struct {
 	largeWeights []firstUse
 }
 
+// A firstUse is a weight, and the index in [graphPlan.nodes] of its first consumer that reads it whole.
 type firstUse struct {
-	weight model.Value
-	step   int
+	weight    model.Value
+	nodeIndex int
 }
 
-// A graphPlan holds the steps of one graph. A value's slot in a frame is its index in the graph.
+// A graphPlan holds the nodes of one graph, in the order in which they run.
 type graphPlan struct {
-	steps []step
-	slots int
+	nodes     []plannedNode
+	numValues int
 
 	inputs, outputs []port
 }
@@ -48,22 +49,22 @@ func portsOf(g *model.Graph, declared []model.Port) []port {
 	return ports
 }
 
-// A step is a node and the way to run it: a kernel, a function, or the error that prevents running it.
-type step struct {
+// A plannedNode is a node and the way to run it: a kernel, a function, or the error that prevents running it.
+type plannedNode struct {
 	node     op.Node
 	kernel   kernel.Kernel
 	function *model.Function
 	err      error
 
-	// lastUses lists the slots that are freed after this step, because no later step reads them.
+	// lastUses lists the indexes of the values that are freed after this node, because no later node reads them.
 	lastUses []int
 
-	position int
-	isPure   bool // the outputs depend only on the inputs
+	index  int  // in [graphPlan.nodes]
+	isPure bool // the outputs depend only on the inputs
 }
 
-func (s *step) readsPartially(slot int) bool {
-	return s.kernel != nil && kernel.ReadsPartially(s.node, slot)
+func (p *plannedNode) readsPartially(slot int) bool {
+	return p.kernel != nil && kernel.ReadsPartially(p.node, slot)
 }
 
 // NewPlan returns a plan for any model, valid or not. An invalid node is reported when a run reaches it.
@@ -73,14 +74,14 @@ func NewPlan(m *model.Model) *Plan {
 		p.graphs[g] = planGraph(g)
 	}
 	main := p.graphs[m.Graph()]
-	isListed := make([]bool, main.slots)
-	for i, s := range main.steps {
-		for slot := range s.node.NumInputs() {
-			v, given := s.node.Input(slot)
+	isListed := make([]bool, main.numValues)
+	for i, planned := range main.nodes {
+		for slot := range planned.node.NumInputs() {
+			v, given := planned.node.Input(slot)
 			if !given || isListed[v.Index()] {
 				continue
 			}
-			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeightBytes && !s.readsPartially(slot) {
+			if t, isWeight := v.Initializer(); isWeight && t.Size() >= largeWeightBytes && !planned.readsPartially(slot) {
 				p.largeWeights, isListed[v.Index()] = append(p.largeWeights, firstUse{v, i}), true
 			}
 		}
@@ -89,32 +90,32 @@ func NewPlan(m *model.Model) *Plan {
 }
 
 func planGraph(g *model.Graph) *graphPlan {
-	p := &graphPlan{steps: make([]step, 0, g.NumNodes())}
+	p := &graphPlan{nodes: make([]plannedNode, 0, g.NumNodes())}
 	p.inputs, p.outputs = portsOf(g, g.DeclaredInputs()), portsOf(g, g.Outputs())
 	for v := range g.Values() {
-		p.slots = max(p.slots, v.Index()+1)
+		p.numValues = max(p.numValues, v.Index()+1)
 	}
 	for n := range g.Ordered() {
 		version, imported := g.OpsetVersion(n.Domain())
 		if !imported && n.Domain() == "com.microsoft" { // it has one version, which onnxruntime imports by itself
 			version = 1
 		}
-		p.steps = append(p.steps, newStep(op.Node{Node: n, Schema: opset.Lookup(n.Domain(), n.OpType(), version)}))
+		p.nodes = append(p.nodes, planNode(op.Node{Node: n, Schema: opset.Lookup(n.Domain(), n.OpType(), version)}))
 	}
-	isLive := make([]bool, p.slots)
-	for i := range slices.Backward(p.steps) {
-		s := &p.steps[i]
-		s.position = i
-		for _, v := range usedValues(s.node.Node) {
+	isLive := make([]bool, p.numValues)
+	for i := range slices.Backward(p.nodes) {
+		planned := &p.nodes[i]
+		planned.index = i
+		for _, v := range operandsAndOutputs(planned.node.Node) {
 			if v.Graph() == g && !isLive[v.Index()] && !v.IsOutput() {
-				isLive[v.Index()], s.lastUses = true, append(s.lastUses, v.Index())
+				isLive[v.Index()], planned.lastUses = true, append(planned.lastUses, v.Index())
 			}
 		}
 	}
 	return p
 }
 
-func usedValues(n model.Node) []model.Value {
+func operandsAndOutputs(n model.Node) []model.Value {
 	values := op.Operands(n)
 	for slot := range n.NumOutputs() {
 		if v, ok := n.Output(slot); ok {
@@ -124,17 +125,17 @@ func usedValues(n model.Node) []model.Value {
 	return values
 }
 
-// newStep prefers a kernel to a function of the same name, as onnxruntime does.
-func newStep(n op.Node) step {
-	s := step{node: n, err: op.CheckDefinitions(n.Node)}
-	if s.err != nil {
-		return s
+// planNode prefers a kernel to a function of the same name, as onnxruntime does.
+func planNode(n op.Node) plannedNode {
+	planned := plannedNode{node: n, err: op.CheckDefinitions(n.Node)}
+	if planned.err != nil {
+		return planned
 	}
 	if f := n.Function(); f != nil && !kernel.Has(n) {
-		s.function = f
+		planned.function = f
 	} else {
-		s.kernel, s.err = kernel.Find(n)
-		s.isPure = n.Domain() == model.DefaultDomain && !op.IsRandom(n.Node) && !n.HasReferences() && len(n.Subgraphs()) == 0
+		planned.kernel, planned.err = kernel.Find(n)
+		planned.isPure = n.Domain() == model.DefaultDomain && !op.IsRandom(n.Node) && !n.HasReferences() && len(n.Subgraphs()) == 0
 	}
-	return s
+	return planned
 }

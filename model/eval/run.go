@@ -26,7 +26,7 @@ type run struct {
 	cache      *Cache
 	prefetched prefetchQueue
 
-	current activeStep
+	current activeNode
 	scopes  []Scope
 
 	// overhead is the total time spent on reading weights and in the observer. [Step.Duration] leaves it out.
@@ -35,11 +35,11 @@ type run struct {
 	generators map[model.Node]*rand.Rand
 }
 
-// activeStep is the innermost step that is running.
-type activeStep struct {
-	frame      *frame
-	step       *step
-	checkpoint checkpoint
+// activeNode is the innermost node that is running.
+type activeNode struct {
+	frame   *frame
+	planned *plannedNode
+	mark    memoryMark // from when the node started
 }
 
 // maxThreads caps [Options.Threads], except on a machine with more cores, so that a huge value does not start that many goroutines.
@@ -66,18 +66,18 @@ func (r *run) close(main *frame) {
 	r.cancelReads()
 	r.workers.Close()
 	r.clear(main)
-	r.memory.releaseSince(checkpoint{})
+	r.memory.releaseSince(memoryMark{})
 }
 
 // A frame holds the values of one run of one graph.
 type frame struct {
-	graph     *model.Graph
-	values    []array.Value
-	outer     *frame
-	arguments op.Arguments // of the function that the graph is in
+	graph          *model.Graph
+	values         []array.Value // by [model.Value.Index]
+	outer          *frame
+	callAttributes op.Arguments // of the call of the function that the graph is in
 
 	plan  *graphPlan
-	memos []memo // by step; nil unless the run is [Options.Stepping]
+	memos []memo // by [plannedNode.index]; nil unless the run is [Options.Stepping]
 }
 
 // owner returns the frame that holds a value.
@@ -98,25 +98,25 @@ type observerError struct{ error }
 
 func (e observerError) Unwrap() error { return e.error }
 
-func (r *run) newFrame(g *model.Graph, outer *frame, arguments op.Arguments) *frame {
+func (r *run) newFrame(g *model.Graph, outer *frame, callAttributes op.Arguments) *frame {
 	plan := r.plan.graphs[g]
-	f := &frame{graph: g, values: make([]array.Value, plan.slots), outer: outer, arguments: arguments, plan: plan}
+	f := &frame{graph: g, values: make([]array.Value, plan.numValues), outer: outer, callAttributes: callAttributes, plan: plan}
 	if r.options.Stepping {
 		f.memos = r.cache.memosOf(plan)
 	}
 	return f
 }
 
-// store puts a value in a slot, or with nil frees it.
-func (r *run) store(f *frame, slot int, v array.Value) {
+// store puts a value in a frame, and releases the value that was there. A nil v only releases.
+func (r *run) store(f *frame, valueIndex int, v array.Value) {
 	r.memory.addRef(v, 1)
-	r.memory.addRef(f.values[slot], -1)
-	f.values[slot] = v
+	r.memory.addRef(f.values[valueIndex], -1)
+	f.values[valueIndex] = v
 }
 
 func (r *run) clear(f *frame) {
-	for slot := range f.values {
-		r.store(f, slot, nil)
+	for valueIndex := range f.values {
+		r.store(f, valueIndex, nil)
 	}
 }
 
@@ -134,7 +134,7 @@ func (r *run) load(f *frame, v model.Value) (array.Value, error) {
 	if !isWeight {
 		return nil, fmt.Errorf("%q is needed before it can be computed, since the graph has a cycle", v.Name())
 	}
-	defer r.memory.releaseSince(r.memory.checkpoint())
+	defer r.memory.releaseSince(r.memory.mark())
 	weight, err := r.Read(t)
 	if err != nil {
 		return nil, fmt.Errorf("the weight %q cannot be read: %w", v.Name(), err)
@@ -154,33 +154,33 @@ func (r *run) output(f *frame, out port) (array.Value, error) {
 	return value, err
 }
 
-func (r *run) runSteps(f *frame) error {
-	steps := f.plan.steps
-	for i := range steps {
+func (r *run) runNodes(f *frame) error {
+	nodes := f.plan.nodes
+	for i := range nodes {
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
 		if len(r.scopes) == 0 {
 			r.prefetch(f, i)
 		}
-		if err := r.runStep(f, &steps[i]); err != nil {
+		if err := r.runNode(f, &nodes[i]); err != nil {
 			_, isInner := errors.AsType[*Failure](err)
 			if _, isObserver := errors.AsType[observerError](err); isInner || isObserver {
 				return err
 			}
-			return &Failure{steps[i].node.Node, slices.Clone(r.scopes), err}
+			return &Failure{nodes[i].node.Node, slices.Clone(r.scopes), err}
 		}
 	}
 	return r.ctx.Err()
 }
 
-func (r *run) runStep(f *frame, s *step) error {
-	if s.err != nil {
-		return s.err
+func (r *run) runNode(f *frame, p *plannedNode) error {
+	if p.err != nil {
+		return p.err
 	}
-	n := s.node
-	n.Caller = f.arguments
-	inputs, err := r.loadInputs(f, s)
+	n := p.node
+	n.Caller = f.callAttributes
+	inputs, err := r.loadInputs(f, p)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (r *run) runStep(f *frame, s *step) error {
 		start = time.Now()
 	}
 	overhead := r.overhead
-	outputs, err := r.compute(f, s, n, inputs)
+	outputs, err := r.compute(f, p, n, inputs)
 	if err != nil {
 		return err
 	}
@@ -203,21 +203,21 @@ func (r *run) runStep(f *frame, s *step) error {
 			return observerError{err}
 		}
 	}
-	for _, slot := range s.lastUses {
-		r.store(f, slot, nil)
+	for _, valueIndex := range p.lastUses {
+		r.store(f, valueIndex, nil)
 	}
 	return nil
 }
 
-func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
-	inputs = make([]array.Value, s.node.NumInputs())
+func (r *run) loadInputs(f *frame, p *plannedNode) (inputs []array.Value, err error) {
+	inputs = make([]array.Value, p.node.NumInputs())
 	for slot := range inputs {
-		v, given := s.node.Input(slot)
+		v, given := p.node.Input(slot)
 		if !given {
 			continue
 		}
 		// An observer is shown the whole input.
-		if v.IsWeight() && s.readsPartially(slot) && r.options.Observer == nil && f.owner(v).values[v.Index()] == nil {
+		if v.IsWeight() && p.readsPartially(slot) && r.options.Observer == nil && f.owner(v).values[v.Index()] == nil {
 			t, _ := v.Initializer()
 			if lazy, isLarge := openLarge(t); isLarge {
 				inputs[slot] = lazy
@@ -232,22 +232,22 @@ func (r *run) loadInputs(f *frame, s *step) (inputs []array.Value, err error) {
 }
 
 // compute runs a node, and stores the outputs that it names.
-func (r *run) compute(f *frame, s *step, n op.Node, inputs []array.Value) (outputs []array.Value, err error) {
+func (r *run) compute(f *frame, p *plannedNode, n op.Node, inputs []array.Value) (outputs []array.Value, err error) {
 	outer := r.current
-	r.current = activeStep{f, s, r.memory.checkpoint()}
+	r.current = activeNode{f, p, r.memory.mark()}
 	defer func() {
-		r.memory.releaseSince(r.current.checkpoint)
+		r.memory.releaseSince(r.current.mark)
 		if r.current = outer; len(r.scopes) == 0 && r.options.Cache == nil {
 			r.clearCache()
 		}
 	}()
 	switch {
-	case s.function != nil:
-		outputs, err = r.callFunction(n, s.function, inputs)
-	case f.memos != nil && s.isPure:
-		outputs, err = r.runMemoized(&f.memos[s.position], s.kernel, n, inputs)
+	case p.function != nil:
+		outputs, err = r.callFunction(n, p.function, inputs)
+	case f.memos != nil && p.isPure:
+		outputs, err = r.runMemoized(&f.memos[p.index], p.kernel, n, inputs)
 	default:
-		outputs, err = s.kernel.Run(r, n, inputs)
+		outputs, err = p.kernel.Run(r, n, inputs)
 	}
 	if err != nil {
 		return nil, err

@@ -19,13 +19,13 @@ func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) (
 		return nil, fmt.Errorf("the function %s calls itself", f.Name())
 	}
 	frame := r.newFrame(body, nil, n.Arguments(f))
-	arguments := make([]array.Value, body.NumDeclaredInputs())
-	for i := range arguments {
-		if arguments[i] = (omitted{}); i < len(inputs) && inputs[i] != nil {
-			arguments[i] = inputs[i]
+	bodyInputs := make([]array.Value, body.NumDeclaredInputs())
+	for i := range bodyInputs {
+		if bodyInputs[i] = (omitted{}); i < len(inputs) && inputs[i] != nil {
+			bodyInputs[i] = inputs[i]
 		}
 	}
-	return r.runNested(frame, 0, arguments, n.NumOutputs())
+	return r.runNested(frame, 0, bodyInputs, n.NumOutputs())
 }
 
 // RunSubgraph implements [kernel.Host].
@@ -34,12 +34,12 @@ func (r *run) RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) (
 	if len(inputs) != g.NumDeclaredInputs() && len(inputs) != len(g.Inputs()) {
 		return nil, fmt.Errorf("its %s has %d inputs, and must have %d", g.Label(), g.NumDeclaredInputs(), len(inputs))
 	}
-	return r.runNested(r.newFrame(g, r.current.frame, r.current.frame.arguments), iteration, inputs, g.NumOutputs())
+	return r.runNested(r.newFrame(g, r.current.frame, r.current.frame.callAttributes), iteration, inputs, g.NumOutputs())
 }
 
 // runNested runs a subgraph or a function's body for the current node, and returns the first wanted outputs.
 func (r *run) runNested(f *frame, iteration int, inputs []array.Value, wanted int) ([]array.Value, error) {
-	r.scopes = append(r.scopes, Scope{r.current.step.node.Node, iteration})
+	r.scopes = append(r.scopes, Scope{r.current.planned.node.Node, iteration})
 	defer func() {
 		r.scopes = r.scopes[:len(r.scopes)-1]
 		r.clear(f)
@@ -54,7 +54,7 @@ func (r *run) runNested(f *frame, iteration int, inputs []array.Value, wanted in
 		}
 		inputs = inputs[1:]
 	}
-	err := r.runSteps(f)
+	err := r.runNodes(f)
 	outputs := make([]array.Value, wanted)
 	for i := 0; i < wanted && err == nil; i++ {
 		outputs[i], err = r.output(f, f.plan.outputs[i])

@@ -13,7 +13,8 @@ import (
 type ref[T any] = raw.Ref[T]
 
 // A Value is what a node takes or gives: a tensor, a sequence, a map or an optional.
-// It never changes. The zero Value stands for one that is omitted.
+// It is read-only, but its memory may be reused after [Cache.Release], or after an observer with [Options.Transient] returns.
+// The zero Value stands for an omitted value.
 type Value struct{ ref[array.Value] }
 
 func wrap(v array.Value) Value { return Value{raw.NewRef(v)} }

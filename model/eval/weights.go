@@ -45,14 +45,14 @@ func (r *run) Read(t model.Tensor) (*array.Array, error) {
 	}
 	start := time.Now()
 	defer func() { r.overhead += time.Since(start) }()
-	a, err := r.readNow(t)
+	a, err := r.readUncached(t)
 	if err == nil && r.shouldCache(0) {
 		r.addToCache(raw.Of(t), a)
 	}
 	return a, err
 }
 
-func (r *run) readNow(t model.Tensor) (*array.Array, error) {
+func (r *run) readUncached(t model.Tensor) (*array.Array, error) {
 	if r.prefetched.reads[raw.Of(t)] == nil {
 		lazy, isLarge := openLarge(t)
 		if !isLarge {
@@ -89,7 +89,7 @@ func openLarge(t model.Tensor) (array.LazyTensor, bool) {
 }
 
 func (r *run) startRead(lazy array.LazyTensor) error {
-	defer r.memory.releaseSince(r.memory.checkpoint())
+	defer r.memory.releaseSince(r.memory.mark())
 	t := lazy.Tensor
 	a, _, err := r.memory.allocate(t.Elem(), array.ShapeOf(t.Dims()))
 	if err != nil {
@@ -122,13 +122,13 @@ func (r *run) finishRead(t *onnxpb.TensorProto) (*array.Array, error) {
 	return w.array, nil
 }
 
-// prefetch starts reading the weights that the main graph needs from a step on. A read error is reported when a node needs the weight.
-func (r *run) prefetch(f *frame, step int) {
+// prefetch starts reading the weights that the main graph needs from a node on. A read error is reported when a node needs the weight.
+func (r *run) prefetch(f *frame, nodeIndex int) {
 	for q := &r.prefetched; len(q.upcoming) > 0 && q.bytes < maxPrefetchBytes && r.workers.Threads() > 1; q.upcoming = q.upcoming[1:] {
 		next := q.upcoming[0]
 		t, _ := next.weight.Initializer()
 		isLoaded := f.values[next.weight.Index()] != nil || r.cache.weights[raw.Of(t)] != nil
-		if next.step < step || isLoaded || !r.memory.canCache(2*bytesOf(t)) {
+		if next.nodeIndex < nodeIndex || isLoaded || !r.memory.canCache(2*bytesOf(t)) {
 			continue
 		}
 		if lazy, ok := array.Open(t); ok {

@@ -45,21 +45,21 @@ func sizeClass(bytes int) int {
 	return (bytes + step - 1) &^ (step - 1)
 }
 
-// New is like the function [New], but the elements are uninitialized unless isZero is true. The reference count starts at 1.
-func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, isZero bool) {
+// New is like the function [New], but the elements are uninitialized unless zeroed is true. The reference count starts at 1.
+func (p *Pool) New(elem model.Elem, shape ...int) (a *Array, zeroed bool) {
 	bytes := int(BytesFor(elem, shape))
 	if elem == model.String || bytes == 0 || bytes < minPooledBytes && !Poison {
 		return New(elem, shape...), true
 	}
 	b := p.takeFree(bytes)
-	if isZero = b == nil && !Poison; b == nil {
+	if zeroed = b == nil && !Poison; b == nil {
 		b = &buffer{data: make([]byte, sizeClass(bytes))}
 		at, _ := p.search(b.address())
 		p.buffers, p.ends = slices.Insert(p.buffers, at, b), slices.Insert(p.ends, at, b.end())
 		b.poison()
 	}
 	b.refCount = 1
-	return &Array{elem, shape, emptyStorage(elem).fromBytes(b.data, Shape(shape).Len())}, isZero
+	return &Array{elem, shape, emptyStorage(elem).fromBytes(b.data, Shape(shape).Len())}, zeroed
 }
 
 // takeFree prefers the buffer that was used last, since that may still be in a cache.

@@ -14,11 +14,11 @@ func (m *Moments) Add(count int64, mean, squares float64) {
 	if count == 0 {
 		return
 	}
-	share, delta := float64(count)/float64(m.Count+count), mean-m.Mean
+	fraction, delta := float64(count)/float64(m.Count+count), mean-m.Mean
 	if m.Count > 0 {
-		m.Squares += delta * delta * float64(m.Count) * share
+		m.Squares += delta * delta * float64(m.Count) * fraction
 	}
-	m.Count, m.Mean, m.Squares = m.Count+count, m.Mean+delta*share, m.Squares+squares
+	m.Count, m.Mean, m.Squares = m.Count+count, m.Mean+delta*fraction, m.Squares+squares
 }
 
 // Std returns the population standard deviation, or NaN if there are no values.

@@ -32,8 +32,8 @@ var available = sync.OnceValue(func() int64 {
 
 func freeOnLinux() (uint64, error) {
 	info, _ := os.ReadFile("/proc/meminfo") // without it, the scan fails
-	_, figure, _ := strings.Cut(string(info), "MemAvailable:")
+	_, after, _ := strings.Cut(string(info), "MemAvailable:")
 	var kibibytes uint64
-	_, err := fmt.Sscan(figure, &kibibytes)
+	_, err := fmt.Sscan(after, &kibibytes)
 	return kibibytes << 10, err
 }

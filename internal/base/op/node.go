@@ -51,13 +51,13 @@ func (n Node) AttrOrDefault(name string) (model.Attribute, bool) {
 	return formal.Default()
 }
 
-func (n Node) attributeOrDefault(name string) model.Attribute {
+func (n Node) attrOrZero(name string) model.Attribute {
 	a, _ := n.AttrOrDefault(name)
 	return a
 }
 
 // Int returns an INT attribute, or the schema's default, or else zero.
-func (n Node) Int(name string) int64 { return n.attributeOrDefault(name).Int() }
+func (n Node) Int(name string) int64 { return n.attrOrZero(name).Int() }
 
 // IntOr is like [Node.Int] for an attribute whose default the schema does not state.
 func (n Node) IntOr(name string, otherwise int64) int64 {
@@ -71,10 +71,10 @@ func (n Node) IntOr(name string, otherwise int64) int64 {
 func (n Node) Flag(name string) bool { return n.Int(name) != 0 }
 
 // Ints is like [Node.Int] for an INTS attribute.
-func (n Node) Ints(name string) []int64 { return n.attributeOrDefault(name).Ints() }
+func (n Node) Ints(name string) []int64 { return n.attrOrZero(name).Ints() }
 
 // Float is like [Node.Int] for a FLOAT attribute.
-func (n Node) Float(name string) float64 { return float64(n.attributeOrDefault(name).Float()) }
+func (n Node) Float(name string) float64 { return float64(n.attrOrZero(name).Float()) }
 
 // FloatOr is like [Node.IntOr] for a FLOAT attribute.
 func (n Node) FloatOr(name string, otherwise float64) float64 {
@@ -85,13 +85,13 @@ func (n Node) FloatOr(name string, otherwise float64) float64 {
 }
 
 // Floats is like [Node.Int] for a FLOATS attribute.
-func (n Node) Floats(name string) []float32 { return n.attributeOrDefault(name).Floats() }
+func (n Node) Floats(name string) []float32 { return n.attrOrZero(name).Floats() }
 
 // Text is like [Node.Int] for a STRING attribute.
-func (n Node) Text(name string) string { return n.attributeOrDefault(name).Text() }
+func (n Node) Text(name string) string { return n.attrOrZero(name).Text() }
 
 // Texts is like [Node.Int] for a STRINGS attribute.
-func (n Node) Texts(name string) []string { return n.attributeOrDefault(name).Texts() }
+func (n Node) Texts(name string) []string { return n.attrOrZero(name).Texts() }
 
 // Arguments returns the attributes for a call of f: the node's own attributes, and f's defaults for the rest.
 func (n Node) Arguments(f *model.Function) Arguments {

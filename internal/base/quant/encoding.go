@@ -69,7 +69,7 @@ func Find(main *model.Graph) map[model.Value]Encoding {
 				propagateUpstream(found, e)
 			}
 			if e, isQuantized := found[Input(n, 0)]; isQuantized && IsDataMovement(n) && Output(n, 0) != (model.Value{}) {
-				e.Value, e.axis = Output(n, 0), anyAxis
+				e.Value, e.axis = Output(n, 0), unknownAxis
 				found[e.Value] = e
 			}
 		}
@@ -77,11 +77,11 @@ func Find(main *model.Graph) map[model.Value]Encoding {
 	return found
 }
 
-// anyAxis marks an encoding that was carried through a node, so that only a single scale still applies.
-const anyAxis = 1 << 30
+// unknownAxis marks an encoding that was carried through a node, so that only a single scale still applies.
+const unknownAxis = 1 << 30
 
 func propagateUpstream(found map[model.Value]Encoding, e Encoding) {
-	if known, isKnown := found[e.Value]; isKnown && known.axis == anyAxis && known.Scale == e.Scale {
+	if known, isKnown := found[e.Value]; isKnown && known.axis == unknownAxis && known.Scale == e.Scale {
 		found[e.Value] = e // the consumer knows the axis
 	}
 	for e.Value != (model.Value{}) && found[e.Value] == (Encoding{}) {
@@ -90,6 +90,6 @@ func propagateUpstream(found map[model.Value]Encoding, e Encoding) {
 		if !isComputed || !IsDataMovement(n) {
 			return
 		}
-		e.Value, e.axis = Input(n, 0), anyAxis
+		e.Value, e.axis = Input(n, 0), unknownAxis
 	}
 }

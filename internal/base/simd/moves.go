@@ -35,12 +35,12 @@ func (m *Moves) Add(to, from, n int) {
 }
 
 type moveArguments struct {
-	to, from, weights unsafe.Pointer
-	moves, offsets    unsafe.Pointer
-	constants         *constants
-	moveCount, count  int
-	toStride, ahead   int // in bytes
-	start             float32
+	to, from, weights        unsafe.Pointer
+	moves, offsets           unsafe.Pointer
+	constants                *constants
+	moveCount, count         int
+	toStride, prefetchOffset int // in bytes
+	start                    float32
 }
 
 // arguments panics if a move would leave the slices at one of the offsets, as a Go loop would.
@@ -70,7 +70,7 @@ func Gather[T Number](to []T, toStride int, from []T, rows []int, m *Moves) {
 		a := arguments(m, to, from, rows[:done])
 		_, a.toStride, a.moveCount = to[(done-1)*toStride:][m.toEnd-1], 4*toStride, len(m.list)
 		if done > prefetchRows {
-			a.ahead = 4 * (rows[prefetchRows] - rows[0])
+			a.prefetchOffset = 4 * (rows[prefetchRows] - rows[0])
 		}
 		call([...]routine{active.gather, active.gatherEvens}[m.Skip], unsafe.Pointer(&a))
 	}
@@ -123,10 +123,10 @@ func MaxOfTaps[T Number](to, from []T, m *Moves, taps []int) {
 		return
 	}
 	for _, v := range m.list {
-		peaks := to[v.to:][:active.lanes]
-		copy(peaks, from[v.from+taps[0]:])
+		maxima := to[v.to:][:active.lanes]
+		copy(maxima, from[v.from+taps[0]:])
 		for _, tap := range taps[1:] {
-			Max(peaks, peaks, from[v.from+tap:])
+			Max(maxima, maxima, from[v.from+tap:])
 		}
 	}
 }

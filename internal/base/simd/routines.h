@@ -300,7 +300,7 @@ each:
 	OFFSETS; \
 	word(moveArguments_toStride, arguments, p8); \
 	word(moveArguments_constants, arguments, p9); \
-	word(moveArguments_ahead, arguments, p10); \
+	word(moveArguments_prefetchOffset, arguments, p10); \
 eachOffset: \
 	word(0, p4, p7); \
 	element(p1, p7, p6); \

@@ -25,17 +25,17 @@ type Tile[T Number] struct {
 }
 
 type tileArguments struct {
-	a, out      [TileRows]unsafe.Pointer // unused rows repeat the last row of A, and write to discardRow
-	b           unsafe.Pointer           // never moved past the last panel, since the garbage collector follows it
-	panels      int
-	panelStride int // in bytes, like the other distances
-	fours, ones int // the depth is 4*fours + ones
-	column      int
-	nextRows    int
-	upcoming    uintptr
-	step        int
-	adds        int
-	start       [TileRows]float32
+	a, out       [TileRows]unsafe.Pointer // unused rows repeat the last row of A, and write to discardRow
+	b            unsafe.Pointer           // never moved past the last panel, since the garbage collector follows it
+	panels       int
+	panelStride  int // in bytes, like the other distances
+	fours, ones  int // the depth is 4*fours + ones
+	column       int
+	nextRows     int
+	prefetch     uintptr
+	prefetchStep int
+	adds         int
+	start        [TileRows]float32
 }
 
 // MaxTileColumns is the most columns that a [Tile] has.
@@ -61,14 +61,14 @@ func (t *Tile[T]) Multiply(w *Workspace) {
 	_ = t.B[(t.Columns-1)/width*t.PanelStride:][t.Depth*width-1]
 	a := tileArguments{
 		b: address(t.B), panels: panels, panelStride: 4 * t.PanelStride, fours: t.Depth / 4, ones: t.Depth % 4,
-		upcoming: uintptr(address(t.B)),
+		prefetch: uintptr(address(t.B)),
 	}
 	// A prefetch from a page that is not mapped walks the page tables each time, and halves the speed.
 	if len(t.A) > 2*TileRows*t.AStride {
 		a.nextRows = 4 * TileRows * t.AStride
 	}
 	if len(t.Prefetch) > 0 && a.fours > 0 {
-		a.upcoming, a.step = uintptr(address(t.Prefetch)), min(4*len(t.Prefetch)/(2*a.fours*((t.Columns-1)/width+1)), cacheLine)
+		a.prefetch, a.prefetchStep = uintptr(address(t.Prefetch)), min(4*len(t.Prefetch)/(2*a.fours*((t.Columns-1)/width+1)), cacheLine)
 	}
 	if t.Start == nil {
 		a.adds = 1

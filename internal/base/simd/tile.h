@@ -36,10 +36,10 @@
 #define ADVANCE(across, k) ROWS(ADVANCE_ROW, across, k); advance((k*PANEL), p6)
 #define FETCH_UPCOMING prefetchFar(p8, p9); advanceBy(p9, p8)
 
-// p6 points into B and p7 counts. p8 points at the upcoming data, and p9 is its step. p11 is the panel's offset in the rows of Out.
+// p6 points into B and p7 counts. p8 points at the data to prefetch, and p9 is its step. p11 is the panel's offset in the rows of Out.
 #define TILE(across) \
-	word(tileArguments_upcoming, arguments, p8); \
-	word(tileArguments_step, arguments, p9); \
+	word(tileArguments_prefetch, arguments, p8); \
+	word(tileArguments_prefetchStep, arguments, p9); \
 	word(tileArguments_column, arguments, p11); \
 eachPanel: \
 	ROWS(BEGIN_ROW, across, 0); \

@@ -86,11 +86,11 @@ func (p Product[T]) multiply(w *workspace, out Block, poll func()) {
 		t := simd.Tile[T]{Columns: b.Columns, Depth: b.Rows, OutStride: columns, PanelStride: panelStride(b.Rows)}
 		var prefetch []T
 		t.B, prefetch = p.panels(w, b)
-		share, multiply := ceilDiv(len(prefetch), ceilDiv(out.Rows, simd.TileRows)), tileMultiplier(w, &t)
+		perTile, multiply := ceilDiv(len(prefetch), ceilDiv(out.Rows, simd.TileRows)), tileMultiplier(w, &t)
 		for row := out.Row; row < out.Row+out.Rows; row += simd.TileRows {
 			t.Rows, t.Out = min(out.Row+out.Rows-row, simd.TileRows), p.Out[row*columns+out.Column:]
 			t.A, t.AStride = p.rows(w, Block{row, k, t.Rows, t.Depth})
-			if t.Prefetch, prefetch = prefetch[:min(share, len(prefetch))], prefetch[min(share, len(prefetch)):]; k == 0 && p.Overwrite {
+			if t.Prefetch, prefetch = prefetch[:min(perTile, len(prefetch))], prefetch[min(perTile, len(prefetch)):]; k == 0 && p.Overwrite {
 				t.Start = p.rowStarts(w, row, t.Rows)
 			}
 			multiply()

@@ -57,9 +57,9 @@ func (a *attention[T]) softmax() { a.addStep(func(r scoreRow[T]) { softmaxRow(r.
 // softmaxWithSinks adds one extra score for each head (an attention sink), whose weight multiplies no value.
 func (a *attention[T]) softmaxWithSinks(sinks []T) {
 	a.addStep(func(r scoreRow[T]) {
-		peak, rest := logSumExp(r.scores)
+		largest, rest := logSumExp(r.scores)
 		sink := float64(sinks[r.head])
-		logTotal := max(peak+rest, sink) + math.Log1p(math.Exp(-math.Abs(peak+rest-sink)))
+		logTotal := max(largest+rest, sink) + math.Log1p(math.Exp(-math.Abs(largest+rest-sink)))
 		for i, score := range r.scores {
 			r.scores[i] = T(math.Exp(float64(score) - logTotal))
 		}

@@ -42,8 +42,8 @@ func (c *call) check(err error) {
 	}
 }
 
-// unsupported fails on a valid form of an operator that has no kernel.
-func (c *call) unsupported(form string) { c.fail("%w %s %s", ErrUnsupported, c.OpType(), form) }
+// unsupported fails on a valid variant of an operator that has no kernel.
+func (c *call) unsupported(variant string) { c.fail("%w %s %s", ErrUnsupported, c.OpType(), variant) }
 
 // An operand prints an input's name and type in a message.
 type operand struct {

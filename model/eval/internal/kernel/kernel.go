@@ -26,8 +26,8 @@ type Host interface {
 	// Reserve charges memory to the node until the node is done. It fails if the memory limit would be exceeded.
 	Reserve(bytes int64) error
 
-	// Allocate is like Reserve, and returns an array. The elements are uninitialized unless isZero is true.
-	Allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool, err error)
+	// Allocate is like Reserve, and returns an array. The elements are uninitialized unless zeroed is true.
+	Allocate(elem model.Elem, shape array.Shape) (a *array.Array, zeroed bool, err error)
 
 	// MayOverwrite reports whether the running node is the last user of an array.
 	MayOverwrite(a *array.Array) bool
@@ -36,7 +36,7 @@ type Host interface {
 	Read(t model.Tensor) (*array.Array, error)
 
 	// Derive returns an array computed from one or two weights, and caches it. It returns nil if it cannot cache the array.
-	Derive(form Form, bytes int64, compute func() *array.Array, weights ...*array.Array) *array.Array
+	Derive(d Derivation, bytes int64, compute func() *array.Array, weights ...*array.Array) *array.Array
 
 	// Random returns the node's generator, whose state carries over between loop iterations.
 	Random(n op.Node) *rand.Rand
@@ -45,8 +45,9 @@ type Host interface {
 	RunSubgraph(g *model.Graph, iteration int, inputs []array.Value) ([]array.Value, error)
 }
 
-// A Form is a comparable cache key. It must hold everything that a derived array depends on, except the elements of the weights.
-type Form any
+// A Derivation is a comparable cache key that says how an array is derived from weights. It must hold everything that the array
+// depends on, except the elements of the weights.
+type Derivation any
 
 // A Kernel sets the outputs of one node.
 type Kernel func(c *call)
@@ -103,7 +104,7 @@ var kernels = sync.OnceValue(func() op.Table[Kernel] {
 	return all
 })
 
-// ErrUnsupported is the error for an operator, or a form of one, that has no kernel.
+// ErrUnsupported is the error for an operator, or a variant of one, that has no kernel.
 var ErrUnsupported = errors.New("the built-in engine cannot run")
 
 // ErrFault is the error for a bug in a kernel.

@@ -63,10 +63,10 @@ func arithmetic(
 
 // variadic makes a kernel that combines all inputs, from left to right.
 func variadic[T array.Number](run func(out, a, b []T)) Kernel {
-	return inPlace(func(c *call) { c.setResult(0, foldInputs(c, run)) })
+	return inPlace(func(c *call) { c.setResult(0, combineInputs(c, run)) })
 }
 
-func foldInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
+func combineInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
 	total := input[T](c, 0)
 	for slot := 1; slot < len(c.inputs); slot++ {
 		total = zipRuns(c, total, broadcastOperand[T](c, slot), run)
@@ -76,7 +76,7 @@ func foldInputs[T array.Number](c *call, run func(out, a, b []T)) tensor[T] {
 
 func mean[T array.Float](c *call) {
 	count := T(len(c.inputs))
-	c.setResult(0, mapEach(c, foldInputs(c, simd.Add[T]), func(sum T) T { return sum / count }))
+	c.setResult(0, mapEach(c, combineInputs(c, simd.Add[T]), func(sum T) T { return sum / count }))
 }
 
 func checkDivisor(k Kernel) Kernel {

@@ -135,14 +135,14 @@ func dictVectorizer(c *call) {
 // castMap follows onnxruntime: as strings, numbers have 6 decimals, and a missing key gives "0.f".
 func castMap(c *call) {
 	m := c.mapInput(0)
-	keys, values, gap := as[int64](c, m.Keys).data, m.Values, vector([]string{"0.f"})
+	keys, values, padding := as[int64](c, m.Keys).data, m.Values, vector([]string{"0.f"})
 	switch to := c.enumAttribute("cast_to", "TO_FLOAT", "TO_INT64", "TO_STRING"); {
 	case to != "TO_STRING":
-		gap = array.New(map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_INT64": model.Int64}[to], 1)
+		padding = array.New(map[string]model.Elem{"TO_FLOAT": model.Float32, "TO_INT64": model.Int64}[to], 1)
 		if values.Elem == model.String {
-			values = parseNumbers(c, as[string](c, values), gap.Elem)
+			values = parseNumbers(c, as[string](c, values), padding.Elem)
 		}
-		values = c.cast(values, gap.Elem)
+		values = c.cast(values, padding.Elem)
 	case values.Elem != model.String:
 		values = mapEach(c, as[float64](c, values), func(v float64) string { return strconv.FormatFloat(v, 'f', 6, 64) }).array()
 	}
@@ -151,7 +151,7 @@ func castMap(c *call) {
 		return
 	}
 	size := c.positiveInt("max_map")
-	y := c.clone(c.expand(gap, array.Shape{1, size}))
+	y := c.clone(c.expand(padding, array.Shape{1, size}))
 	for i, key := range keys {
 		if key < 0 || key >= int64(size) {
 			c.fail("%s has the key %d, and its attribute max_map allows only 0 to %d", c.operand(0), key, size-1)

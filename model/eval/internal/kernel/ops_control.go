@@ -95,15 +95,15 @@ func loop(c *call) {
 	carried := slices.Clone(c.inputs[min(2, len(c.inputs)):])
 	n, body := len(carried), c.subgraph("body", 1+len(c.outputs))
 	c.require(n <= len(c.outputs), "it has %d loop-carried values, but only %d outputs", n, len(c.outputs))
-	trips, condition := int64(math.MaxInt64), array.Value(array.Of([]uint8{1}).Retyped(model.Bool))
+	tripCount, condition := int64(math.MaxInt64), array.Value(array.Of([]uint8{1}).Retyped(model.Bool))
 	if c.hasInput(0) {
-		trips = c.scalarInt(0)
+		tripCount = c.scalarInt(0)
 	}
 	if c.hasInput(1) {
 		condition = c.in(1)
 	}
 	scanned := scanOutputs{c, body, make([][]*array.Array, len(c.outputs)-n)}
-	for i := int64(0); i < trips && c.condition(condition, "its condition"); i++ {
+	for i := int64(0); i < tripCount && c.condition(condition, "its condition"); i++ {
 		counter := array.Of([]int64{i})
 		if body.NumDeclaredInputs() > 0 && len(body.DeclaredInput(0).Type.Shape) == 1 {
 			counter = counter.Reshaped(1)

@@ -15,9 +15,9 @@ type tokenHeads struct {
 	count, size int
 }
 
-// at returns the shared head that serves a token's given head. Among is the total number of served heads, a multiple of count.
-func (t tokenHeads) at(token, head, among int) []float32 {
-	return t.data[(token*t.count+head/(among/t.count))*t.size:][:t.size]
+// at returns the head of a token that is shared by the given head, which is one of total heads. Total is a multiple of count.
+func (t tokenHeads) at(token, head, total int) []float32 {
+	return t.data[(token*t.count+head/(total/t.count))*t.size:][:t.size]
 }
 
 func tokenInput(c *call, slot, count, size int) tokenHeads {

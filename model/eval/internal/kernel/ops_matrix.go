@@ -70,9 +70,9 @@ func matMulViews[T gemm.Number](c *call, a []T, left array.Layout, b []T, right 
 // cachedPacked returns the matrix that starts at an offset in data. If data is a cached weight, the matrix is packed once and
 // cached too.
 func cachedPacked[T gemm.Number](c *call, data []T, m gemm.Matrix[T], offset int) gemm.Source[T] {
-	type form struct{ rows, columns, rowStride, columnStride, offset int }
+	type derivation struct{ rows, columns, rowStride, columnStride, offset int }
 	bytes := array.BytesFor(array.ElemOf[T](), array.Shape{gemm.PackedLen(m.Rows, m.Columns)})
-	cached := c.host.Derive(form{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
+	cached := c.host.Derive(derivation{m.Rows, m.Columns, m.RowStride, m.ColumnStride, offset}, bytes, func() *array.Array {
 		panels := packed(c, m.Offset(offset)).Data
 		return array.Of(panels, len(panels))
 	}, array.Of(data, len(data)))

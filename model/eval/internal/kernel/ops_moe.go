@@ -15,7 +15,7 @@ type routing struct {
 	starts        []int     // each expert's first sorted index, and then the number of routes
 }
 
-// mixtureOfExperts takes the forms that onnxruntime's CPU kernel takes.
+// mixtureOfExperts supports the variants that onnxruntime's CPU kernel takes.
 func mixtureOfExperts(c *call) {
 	if c.hasInput(6) || c.hasInput(7) || c.Flag("use_sparse_mixer") {
 		c.unsupported("with a third layer or the sparse mixer")

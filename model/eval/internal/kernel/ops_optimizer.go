@@ -47,27 +47,27 @@ func optimize(c *call, states int, update func(x, gradient float64, state optimi
 }
 
 func adagrad(c *call) {
-	rate, epsilon := c.scalarFloat(0)/(1+c.scalarFloat(1)*c.Float("decay_factor")), c.Float("epsilon")
+	learningRate, epsilon := c.scalarFloat(0)/(1+c.scalarFloat(1)*c.Float("decay_factor")), c.Float("epsilon")
 	optimize(c, 1, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
 		squares := state[0] + gradient*gradient
-		return x - rate*gradient/(math.Sqrt(squares)+epsilon), optimizerState{squares}
+		return x - learningRate*gradient/(math.Sqrt(squares)+epsilon), optimizerState{squares}
 	})
 }
 
 func adam(c *call) {
-	rate, step := c.scalarFloat(0), c.scalarFloat(1)
-	alpha, beta, epsilon, kept := c.Float("alpha"), c.Float("beta"), c.Float("epsilon"), 1-c.Float("norm_coefficient_post")
+	learningRate, step := c.scalarFloat(0), c.scalarFloat(1)
+	alpha, beta, epsilon, postDecay := c.Float("alpha"), c.Float("beta"), c.Float("epsilon"), 1-c.Float("norm_coefficient_post")
 	if step > 0 {
-		rate *= math.Sqrt(1-math.Pow(beta, step)) / (1 - math.Pow(alpha, step))
+		learningRate *= math.Sqrt(1-math.Pow(beta, step)) / (1 - math.Pow(alpha, step))
 	}
 	optimize(c, 2, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
 		mean, square := alpha*state[0]+(1-alpha)*gradient, beta*state[1]+(1-beta)*gradient*gradient
-		return kept * (x - rate*mean/(math.Sqrt(square)+epsilon)), optimizerState{mean, square}
+		return postDecay * (x - learningRate*mean/(math.Sqrt(square)+epsilon)), optimizerState{mean, square}
 	})
 }
 
 func momentum(c *call) {
-	rate, alpha, beta := c.scalarFloat(0), c.Float("alpha"), 1.0
+	learningRate, alpha, beta := c.scalarFloat(0), c.Float("alpha"), 1.0
 	if c.scalarInt(1) > 0 {
 		beta = c.Float("beta")
 	}
@@ -75,8 +75,8 @@ func momentum(c *call) {
 	optimize(c, 1, func(x, gradient float64, state optimizerState) (float64, optimizerState) {
 		velocity := alpha*state[0] + beta*gradient
 		if nesterov {
-			return x - rate*(gradient+alpha*velocity), optimizerState{velocity}
+			return x - learningRate*(gradient+alpha*velocity), optimizerState{velocity}
 		}
-		return x - rate*velocity, optimizerState{velocity}
+		return x - learningRate*velocity, optimizerState{velocity}
 	})
 }

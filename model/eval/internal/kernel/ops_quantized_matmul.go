@@ -76,7 +76,7 @@ func quantParameter[T array.Number](c *call, slot int, vectorShape array.Shape) 
 
 // minusZeroPoint subtracts the zero point, if it is given, from a quantized input.
 func (c *call) minusZeroPoint(slot, zeroSlot int, vectorShape array.Shape) tensor[int32] {
-	type form struct{ shapes string }
+	type derivation struct{ shapes string }
 	compute := func() *array.Array {
 		x := input[int32](c, slot)
 		if !c.hasInput(zeroSlot) {
@@ -90,7 +90,7 @@ func (c *call) minusZeroPoint(slot, zeroSlot int, vectorShape array.Shape) tenso
 	if c.hasInput(zeroSlot) {
 		sources = append(sources, c.in(zeroSlot))
 	}
-	cached := c.host.Derive(form{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
+	cached := c.host.Derive(derivation{fmt.Sprint(sources, vectorShape)}, 8*int64(sources[0].Len()), compute, sources...)
 	if cached == nil {
 		cached = compute()
 	}

@@ -110,8 +110,8 @@ func reducer[T, Sum array.Number](c *call) func(row []T) T {
 		return func(row []T) T { return T(math.Log(sumOf[float64](row))) }
 	}
 	return func(row []T) T {
-		peak, rest := logSumExp(row)
-		return T(peak + rest)
+		largest, rest := logSumExp(row)
+		return T(largest + rest)
 	}
 }
 

@@ -77,7 +77,7 @@ func (c *call) extrapolate(y *array.Array, outside map[int][]int) *array.Array {
 	return y
 }
 
-// floatInputOrAttribute is like [call.inputOrAttribute] for floats. An empty input counts as omitted.
+// floatInputOrAttribute is like [call.inputOrAttribute] for floats.
 func (c *call) floatInputOrAttribute(name string) []float32 {
 	if slot, ok := c.InputSlot(name); ok && c.hasInput(slot) {
 		return input[float32](c, slot).data
@@ -192,19 +192,19 @@ func (c *call) interpolationFilter() (weight func(distance float64) float64, rad
 // interpolate resizes one axis. Antialiasing widens the filter by as much as the axis shrinks.
 func interpolate[T array.Float](c *call, x tensor[T], r axisResize, sources []float32) tensor[T] {
 	weight, radius := c.interpolationFilter()
-	sharpness, excludesOutside := 1.0, c.Flag("exclude_outside")
+	filterScale, excludesOutside := 1.0, c.Flag("exclude_outside")
 	if c.Flag("antialias") && r.out > 0 {
-		sharpness = min(float64(r.scale), 1)
+		filterScale = min(float64(r.scale), 1)
 	}
-	reach := int(math.Ceil(radius / sharpness))
-	weights, positions := zeroTensor[T](c, r.out, 2*reach), scratch[int](c, r.out, 2*reach)
-	c.parallelFor(r.out, 16*reach, func(i int) {
-		row, source := weights.row(i, 2*reach), float64(sources[i])
+	halfWidth := int(math.Ceil(radius / filterScale))
+	weights, positions := zeroTensor[T](c, r.out, 2*halfWidth), scratch[int](c, r.out, 2*halfWidth)
+	c.parallelFor(r.out, 16*halfWidth, func(i int) {
+		row, source := weights.row(i, 2*halfWidth), float64(sources[i])
 		for k := range row {
-			position := int(math.Floor(source)) - reach + 1 + k
+			position := int(math.Floor(source)) - halfWidth + 1 + k
 			positions[i*len(row)+k] = min(max(position, 0), r.in-1)
 			if !excludesOutside || positions[i*len(row)+k] == position {
-				row[k] = T(weight(math.Abs(float64(position)-source) * sharpness))
+				row[k] = T(weight(math.Abs(float64(position)-source) * filterScale))
 			}
 		}
 		total := sumOf[T](row)
@@ -214,13 +214,13 @@ func interpolate[T array.Float](c *call, x tensor[T], r axisResize, sources []fl
 	})
 	y := zeroTensor[T](c, x.shape.With(r.axis, r.out)...)
 	inner := x.shape[r.axis+1:].Len()
-	c.parallelFor(len(y.data)/max(inner, 1), 2*reach*inner, func(i int) {
+	c.parallelFor(len(y.data)/max(inner, 1), 2*halfWidth*inner, func(i int) {
 		sums := y.row(i, inner)
-		for k, factor := range weights.row(i%r.out, 2*reach) {
+		for k, factor := range weights.row(i%r.out, 2*halfWidth) {
 			if factor == 0 {
 				continue // an infinity must not leak in as NaN
 			}
-			for j, v := range x.row(i/r.out*r.in+positions[i%r.out*2*reach+k], inner) {
+			for j, v := range x.row(i/r.out*r.in+positions[i%r.out*2*halfWidth+k], inner) {
 				sums[j] += factor * v
 			}
 		}

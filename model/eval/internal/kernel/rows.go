@@ -63,37 +63,37 @@ func softmaxRow[T array.Float](out, row []T) {
 	if len(row) == 0 {
 		return
 	}
-	_, peak, _ := simd.MinMax(row) // with a NaN in the row, any peak gives a total of NaN
-	simd.Exp(out, row, -peak)
+	_, largest, _ := simd.MinMax(row) // with a NaN in the row, any shift gives a total of NaN
+	simd.Exp(out, row, -largest)
 	total, _ := simd.Moments(out, 0)
 	simd.Affine(out, out, T(1/total), 0)
 }
 
-// logSumExp returns log(sum(exp(row))) in two parts, peak + rest. The peak is the largest element.
-func logSumExp[T array.Number](row []T) (peak, rest float64) {
+// logSumExp returns log(sum(exp(row))) in two parts: the largest element, and the rest.
+func logSumExp[T array.Number](row []T) (largest, rest float64) {
 	if len(row) == 0 {
 		return math.Inf(-1), 0
 	}
-	peak = float64(slices.Max(row))
-	if math.IsInf(peak, 0) {
-		return peak, 0
+	largest = float64(slices.Max(row))
+	if math.IsInf(largest, 0) {
+		return largest, 0
 	}
 	for _, v := range row {
-		rest += math.Exp(float64(v) - peak)
+		rest += math.Exp(float64(v) - largest)
 	}
-	return peak, math.Log(rest)
+	return largest, math.Log(rest)
 }
 
 // logSoftmaxRow cannot work in place.
 func logSoftmaxRow[T array.Float](out, row []T) {
-	_, largest, _ := simd.MinMax(row)
-	simd.Exp(out, row, -largest)
-	peak, rest := float64(largest), math.Log(sumOf[float64](out))
-	if math.IsNaN(rest) { // the row holds NaN, or its peak is infinite
-		peak, rest = logSumExp(row)
+	_, high, _ := simd.MinMax(row)
+	simd.Exp(out, row, -high)
+	largest, rest := float64(high), math.Log(sumOf[float64](out))
+	if math.IsNaN(rest) { // the row holds NaN, or its largest element is infinite
+		largest, rest = logSumExp(row)
 	}
 	for i, v := range row {
-		out[i] = T(float64(v) - peak - rest)
+		out[i] = T(float64(v) - largest - rest)
 	}
 }
 

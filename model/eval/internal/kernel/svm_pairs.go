@@ -26,13 +26,15 @@ func pairScores(c *call, classes int) tensor[float64] {
 	rho, kernelMatrix := numbersAttribute[float64](c, "rho", pairs), svmKernelMatrix(c, n)
 	scores := zeroTensor[float64](c, kernelMatrix.shape[0], pairs)
 	c.parallelFor(scores.shape[0], classes*n+pairs, func(sample int) {
-		share := func(class, row int) (sum float64) {
+		partialSum := func(class, row int) (sum float64) {
 			for v := starts[class]; v < starts[class+1]; v++ {
 				sum += coefficients.row(row, n)[v] * kernelMatrix.row(sample, n)[v]
 			}
 			return sum
 		}
-		eachPair(classes, func(pair, i, j int) { scores.row(sample, pairs)[pair] = share(i, j-1) + share(j, i) + rho[pair] })
+		eachPair(classes, func(pair, i, j int) {
+			scores.row(sample, pairs)[pair] = partialSum(i, j-1) + partialSum(j, i) + rho[pair]
+		})
 	})
 	return scores
 }

@@ -46,8 +46,8 @@ func withoutZeros(shape array.Shape) array.Shape {
 
 // zeros returns an array of zeros. Kernels allocate all data-dependent memory through the call, so that the run can enforce its limit.
 func (c *call) zeros(elem model.Elem, shape ...int) *array.Array {
-	a, isZero := c.allocate(elem, shape)
-	if !isZero {
+	a, zeroed := c.allocate(elem, shape)
+	if !zeroed {
 		c.parallelChunks(a.Len(), 1, func(from, to int) { a.Range(from, to).Clear() })
 	}
 	return a
@@ -59,13 +59,13 @@ func (c *call) uninitialized(elem model.Elem, shape ...int) *array.Array {
 	return a
 }
 
-func (c *call) allocate(elem model.Elem, shape array.Shape) (a *array.Array, isZero bool) {
+func (c *call) allocate(elem model.Elem, shape array.Shape) (a *array.Array, zeroed bool) {
 	c.checkShape(shape)
-	a, isZero, err := c.host.Allocate(elem, shape)
+	a, zeroed, err := c.host.Allocate(elem, shape)
 	if err != nil {
 		c.fail("%s%s %w", elem, shape, err)
 	}
-	return a, isZero
+	return a, zeroed
 }
 
 func zeroTensor[T array.Element](c *call, shape ...int) tensor[T] {
@@ -86,7 +86,7 @@ func scratch[T any](c *call, sizes ...int) []T {
 // reserve accounts for memory that is not in an array, such as the text of new strings.
 func (c *call) reserve(bytes int64) {
 	if err := c.host.Reserve(bytes); err != nil {
-		c.fail("its working space %w", err)
+		c.fail("its scratch memory %w", err)
 	}
 }
 
