@@ -78,7 +78,7 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Par
 	if e.Node.OpType() == "DynamicQuantizeLSTM" && scales.Rank() == 2 && codes.Rank() == 3 {
 		axis, block = 1, codes.Shape[1] // a scale for each direction and column
 	}
-	if !p.setLayout(codes.Shape, axis, block) {
+	if !p.setGranularity(codes.Shape, axis, block) {
 		return stored, nil
 	}
 	return codes, p

@@ -13,7 +13,34 @@ type Params struct {
 	Elem          model.Elem
 	Scales, Zeros []float32
 
-	size, inner, block int // the size of the quantized axis, the elements per step along it, and the block size or 0
+	granularity Granularity
+}
+
+// A Granularity says which elements of a tensor share a scale and a zero point.
+type Granularity struct {
+	Size, Inner int // the size of the quantized axis, and the product of the sizes after it
+	Block       int // 0 unless the quantization is per block
+}
+
+// PerTensor is the granularity of a single scale.
+var PerTensor = Granularity{Size: 1, Inner: math.MaxInt}
+
+// Runs splits a range of flat indexes into runs of consecutive elements that share a scale and a zero point, and visits each run.
+func (g Granularity) Runs(from, to int, scales, zeroPoints []float32, visit func(from, to int, scale, zero float32)) {
+	for from < to {
+		row, offset := from/g.Inner, from%g.Inner
+		at, count := row%g.Size, g.Inner-offset
+		if g.Block != 0 {
+			position, blocks := at, (g.Size-1)/g.Block+1
+			at, count = (row/g.Size*blocks+position/g.Block)*g.Inner+offset, 1
+			if g.Inner == 1 {
+				count = min(g.Block-position%g.Block, g.Size-position)
+			}
+		}
+		count = min(count, to-from)
+		visit(from, from+count, scales[at], zeroPoints[at])
+		from += count
+	}
 }
 
 // Limits returns the lowest and the highest number of the type.
@@ -27,22 +54,9 @@ func (p *Params) Limits() (lowest, highest float64) {
 	return -count / 2, count/2 - 1
 }
 
-// Runs calls visit for each range of consecutive elements that share a scale and zero point, in a tensor of n elements.
+// Runs is [Granularity.Runs] for a whole tensor of n elements.
 func (p *Params) Runs(n int, visit func(from, to int, scale, zero float32)) {
-	for from := 0; from < n; {
-		row, offset := from/p.inner, from%p.inner
-		at, count := row%p.size, p.inner-offset
-		if p.block != 0 {
-			position, blocks := at, (p.size-1)/p.block+1
-			at, count = (row/p.size*blocks+position/p.block)*p.inner+offset, 1
-			if p.inner == 1 {
-				count = min(p.block-position%p.block, p.size-position)
-			}
-		}
-		count = min(count, n-from)
-		visit(from, from+count, p.Scales[at], p.Zeros[at])
-		from += count
-	}
+	p.granularity.Runs(0, n, p.Scales, p.Zeros, visit)
 }
 
 // Dequantize returns the real values of quantized numbers, as float32.
@@ -75,12 +89,12 @@ func (p *Params) Quantize(reals *array.Array) *array.Array {
 	return array.Of(codes, reals.Shape...).As(p.Elem)
 }
 
-// setLayout maps the scales onto a tensor's shape, and reports whether their number matches that shape.
-func (p *Params) setLayout(shape array.Shape, axis, block int) bool {
+// setGranularity maps the scales onto a tensor's shape, and reports whether their number matches that shape.
+func (p *Params) setGranularity(shape array.Shape, axis, block int) bool {
 	if len(p.Scales) != len(p.Zeros) {
 		return false
 	}
-	if p.size, p.inner = 1, math.MaxInt; len(p.Scales) == 1 {
+	if p.granularity = PerTensor; len(p.Scales) == 1 {
 		return true
 	}
 	if axis < 0 {
@@ -90,7 +104,7 @@ func (p *Params) setLayout(shape array.Shape, axis, block int) bool {
 		return false
 	}
 	outer, size, inner := shape.SplitAt(axis)
-	if p.size, p.inner, p.block = size, inner, block; block == 0 {
+	if p.granularity = (Granularity{size, inner, block}); block == 0 {
 		return len(p.Scales) == size
 	}
 	return len(p.Scales) == outer*((size-1)/block+1)*inner

@@ -90,7 +90,8 @@ func (p Product[T]) multiply(w *workspace, out Block, poll func()) {
 		for row := out.Row; row < out.Row+out.Rows; row += simd.TileRows {
 			t.Rows, t.Out = min(out.Row+out.Rows-row, simd.TileRows), p.Out[row*columns+out.Column:]
 			t.A, t.AStride = p.rows(w, Block{row, k, t.Rows, t.Depth})
-			if t.Prefetch, prefetch = prefetch[:min(perTile, len(prefetch))], prefetch[min(perTile, len(prefetch)):]; k == 0 && p.Overwrite {
+			n := min(perTile, len(prefetch))
+			if t.Prefetch, prefetch = prefetch[:n], prefetch[n:]; k == 0 && p.Overwrite {
 				t.Start = p.rowStarts(w, row, t.Rows)
 			}
 			multiply()

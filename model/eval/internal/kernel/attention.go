@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 	"onnxtui/model/eval/internal/gemm"
 )
 
@@ -43,11 +44,7 @@ func newAttention[T array.Float](c *call, queries, keys, values *array.Array) *a
 	a := &attention[T]{call: c, queries: as[T](c, queries), keys: as[T](c, keys), values: as[T](c, values)}
 	a.visible = func(int, int) (from, to int) { return 0, k[2] }
 	scale := T(c.attentionScale(q[3]))
-	a.addStep(func(r scoreRow[T]) {
-		for i := range r.scores {
-			r.scores[i] *= scale
-		}
-	})
+	a.addStep(func(r scoreRow[T]) { simd.Affine(r.scores, r.scores, scale, 0) })
 	return a
 }
 

@@ -29,9 +29,7 @@ func contribKernels() family {
 
 // inverse is Gauss-Jordan elimination with partial pivoting. A singular matrix gives infinities and NaN.
 func inverse(c *call) {
-	x := as[float64](c, c.clone(c.inOfMinRank(0, 2)))
-	n := x.shape[len(x.shape)-1]
-	c.require(x.shape[len(x.shape)-2] == n, "%s must hold square matrices", c.operand(0))
+	x, n := squareMatrices(c)
 	y := zeroTensor[float64](c, x.shape...)
 	c.parallelFor(len(y.data)/max(n*n, 1), n*n*n, func(i int) {
 		first, end := i*n, (i+1)*n

@@ -117,11 +117,7 @@ func sampleRandom(c *call, draw func(r *rand.Rand, i int) float64) {
 
 func randomTensor(c *call, shape array.Shape, draw func(r *rand.Rand, i int) float64) tensor[float64] {
 	y, r := zeroTensor[float64](c, shape...), c.host.Random(c.Node)
-	c.serialChunks(len(y.data), 8, func(from, to int) {
-		for i := from; i < to; i++ {
-			y.data[i] = draw(r, i)
-		}
-	})
+	c.serialFor(len(y.data), 8, func(i int) { y.data[i] = draw(r, i) })
 	return y
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/simd"
 )
 
 // This file holds the operators that carry a state of fixed size from token to token, in place of a cache.
@@ -99,10 +100,8 @@ type linearState []float32
 func (s linearState) decay(logFactors []float32) {
 	width := len(s) / len(logFactors)
 	for i, logFactor := range logFactors {
-		factor, row := float32(math.Exp(float64(logFactor))), s[i*width:][:width]
-		for j := range row {
-			row[j] *= factor
-		}
+		row := s[i*width:][:width]
+		simd.Affine(row, row, float32(math.Exp(float64(logFactor))), 0)
 	}
 }
 

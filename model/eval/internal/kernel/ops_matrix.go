@@ -124,13 +124,18 @@ func gemmResult[T gemm.Number](c *call) tensor[T] {
 	return zipEach(c, y, bias, func(v, bias T) T { return T(alpha)*v + T(beta)*bias })
 }
 
+// squareMatrices returns a copy of input 0, which must hold matrices of n by n.
+func squareMatrices(c *call) (x tensor[float64], n int) {
+	x = as[float64](c, c.clone(c.inOfMinRank(0, 2)))
+	n = x.shape[len(x.shape)-1]
+	c.require(x.shape[len(x.shape)-2] == n, "%s must hold square matrices", c.operand(0))
+	return x, n
+}
+
 // determinant uses Gaussian elimination with partial pivoting.
 func determinant(c *call) {
-	x := as[float64](c, c.clone(c.inOfMinRank(0, 2)))
-	rank := len(x.shape)
-	n := x.shape[rank-1]
-	c.require(x.shape[rank-2] == n, "%s must hold square matrices", c.operand(0))
-	y := zeroTensor[float64](c, x.shape[:rank-2]...)
+	x, n := squareMatrices(c)
+	y := zeroTensor[float64](c, x.shape[:len(x.shape)-2]...)
 	c.parallelFor(len(y.data), n*n*n, func(i int) {
 		rows := slices.Collect(slices.Chunk(x.row(i, n*n), max(n, 1)))
 		y.data[i] = 1
@@ -143,10 +148,7 @@ func determinant(c *call) {
 			}
 			y.data[i] *= rows[k][k]
 			for _, row := range rows[k+1:] {
-				factor := row[k] / rows[k][k]
-				for j := k; j < n; j++ {
-					row[j] -= factor * rows[k][j]
-				}
+				addScaled(row[k:], rows[k][k:], -row[k]/rows[k][k])
 			}
 		}
 	})

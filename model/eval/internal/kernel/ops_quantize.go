@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/quant"
 	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 )
@@ -33,12 +34,12 @@ func quantizationKernels() family {
 // axis, or for each block along it.
 type quantization struct {
 	scales, zeroPoints []float32
-	size, inner, block int // block is 0 unless it is blocked
+	quant.Granularity
 }
 
 // scaleAndZeroPoint reads the scales from a slot, and the optional zero points from the next slot.
 func (c *call) scaleAndZeroPoint(scaleSlot int) quantization {
-	q := quantization{scales: input[float32](c, scaleSlot).data, size: 1, inner: math.MaxInt}
+	q := quantization{scales: input[float32](c, scaleSlot).data, Granularity: quant.PerTensor}
 	if c.hasInput(scaleSlot + 1) {
 		q.zeroPoints = as[float32](c, c.inOfLen(scaleSlot+1, len(q.scales))).data
 	} else {
@@ -56,38 +57,24 @@ func (c *call) perTensor(scaleSlot int) quantization {
 // quantizationOf reads the parameters that follow an input, with the attributes axis and block_size.
 func (c *call) quantizationOf(slot int) quantization {
 	x, scale, q := c.in(slot), c.in(slot+1), c.scaleAndZeroPoint(slot+1)
-	if q.block = int(c.Int("block_size")); scale.Len() == 1 && (q.block == 0 || scale.Rank() != x.Rank()) {
-		q.block = 0
+	if q.Block = int(c.Int("block_size")); scale.Len() == 1 && (q.Block == 0 || scale.Rank() != x.Rank()) {
+		q.Block = 0
 		return q
 	}
 	axis := c.axis(c.IntOr("axis", 1), x.Rank())
-	_, q.size, q.inner = x.Shape.SplitAt(axis)
-	want := array.Shape{q.size}
-	if q.block != 0 {
-		want = x.Shape.With(axis, (q.size+c.positiveInt("block_size")-1)/q.block)
+	_, q.Size, q.Inner = x.Shape.SplitAt(axis)
+	want := array.Shape{q.Size}
+	if q.Block != 0 {
+		want = x.Shape.With(axis, (q.Size+c.positiveInt("block_size")-1)/q.Block)
 	}
 	c.require(slices.Equal(scale.Shape, want),
 		"%s must have the shape %s to quantize axis %d of %s", c.operand(slot+1), want, axis, c.operand(slot))
 	return q
 }
 
-// runs visits the n elements in runs that share a scale and a zero point.
+// runs is [quant.Granularity.Runs] for a whole tensor of n elements, in parallel.
 func (q quantization) runs(c *call, n int, visit func(from, to int, scale, zero float32)) {
-	c.parallelChunks(n, 2, func(from, to int) {
-		for from < to {
-			position := from / q.inner % q.size
-			at, count := position, q.inner-from%q.inner
-			if q.block != 0 {
-				blocks := (q.size + q.block - 1) / q.block
-				if at, count = (from/q.inner/q.size*blocks+position/q.block)*q.inner+from%q.inner, 1; q.inner == 1 {
-					count = min(q.block-position%q.block, q.size-position)
-				}
-			}
-			count = min(count, to-from)
-			visit(from, from+count, q.scales[at], q.zeroPoints[at])
-			from += count
-		}
-	})
+	c.parallelChunks(n, 2, func(from, to int) { q.Runs(from, to, q.scales, q.zeroPoints, visit) })
 }
 
 func (q quantization) dequantize(c *call, x *array.Array) tensor[float32] {
@@ -166,6 +153,6 @@ func dynamicScaleAndZeroPoint(x []float32) (scale, zero float32) {
 
 func quantizeDynamically(c *call, x tensor[float32]) (y tensor[uint8], scale float32, zero uint8) {
 	scale, offset := dynamicScaleAndZeroPoint(x.data)
-	q := quantization{scales: []float32{scale}, zeroPoints: []float32{offset}, size: 1, inner: math.MaxInt}
+	q := quantization{scales: []float32{scale}, zeroPoints: []float32{offset}, Granularity: quant.PerTensor}
 	return as[uint8](c, q.quantize(c, x, model.Uint8)), scale, uint8(offset)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/quant"
 	"onnxtui/internal/base/simd"
 	"onnxtui/model"
 	"onnxtui/model/eval/internal/gemm"
@@ -142,9 +143,9 @@ func gatherBlockQuantized(c *call) {
 	}
 	x := gathered(data, positions, size)
 	scales := c.takeAlong(c.inOfShape(2, data.Shape.With(axis, blocks)...), gatherAxis, blockPositions)
-	q := quantization{scales: as[float32](c, scales).data, block: block}
-	if _, q.size, q.inner = x.Shape.SplitAt(axis); axis == gatherAxis {
-		q.block = 1
+	q := quantization{scales: as[float32](c, scales).data, Granularity: quant.Granularity{Block: block}}
+	if _, q.Size, q.Inner = x.Shape.SplitAt(axis); axis == gatherAxis {
+		q.Block = 1
 	}
 	if c.hasInput(3) {
 		zeros := c.inOfShape(3, data.Shape.With(axis, (blocks+perByte-1)/perByte)...)

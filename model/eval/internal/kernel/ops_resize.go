@@ -178,15 +178,7 @@ func (c *call) interpolationFilter() (weight func(distance float64) float64, rad
 		return func(d float64) float64 { return max(1-d, 0) }, 1
 	}
 	a := c.Float("cubic_coeff_a")
-	return func(d float64) float64 {
-		switch {
-		case d <= 1:
-			return ((a+2)*d-(a+3))*d*d + 1
-		case d < 2:
-			return ((a*d-5*a)*d+8*a)*d - 4*a
-		}
-		return 0
-	}, 2
+	return func(d float64) float64 { return keysCubic(d, a) }, 2
 }
 
 // interpolate resizes one axis. Antialiasing widens the filter by as much as the axis shrinks.

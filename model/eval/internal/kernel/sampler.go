@@ -74,17 +74,20 @@ func (s *sampler) axisWeights(position float64, size int) (first int, weights [4
 	case 2:
 		return first, [4]float64{1 - t, t}
 	default:
-		return first - 1, [4]float64{keysCubic(1 + t), keysCubic(t), keysCubic(1 - t), keysCubic(2 - t)}
+		const a = -0.75
+		return first - 1, [4]float64{keysCubic(1+t, a), keysCubic(t, a), keysCubic(1-t, a), keysCubic(2-t, a)}
 	}
 }
 
-// keysCubic is the weight of a pixel at a distance of up to 2.
-func keysCubic(distance float64) float64 {
-	const a = -0.75
-	if distance <= 1 {
+// keysCubic is Keys's cubic convolution filter with the coefficient a. It returns the weight of a pixel at a distance.
+func keysCubic(distance, a float64) float64 {
+	switch {
+	case distance <= 1:
 		return ((a+2)*distance-(a+3))*distance*distance + 1
+	case distance < 2:
+		return a * (((distance-5)*distance+8)*distance - 4)
 	}
-	return a * (((distance-5)*distance+8)*distance - 4)
+	return 0
 }
 
 // padIndex returns the pixel that stands for one that may be outside the image, or a negative number for a zero.
