@@ -97,6 +97,9 @@ func (p *initializersPane) Refresh() {
 		for i, w := range all {
 			p.weights[i] = weightRow{w, i, nil}
 		}
+		if slices.ContainsFunc(statistics(), func(st statistic) bool { return st.name == p.order.name }) { // the statistics are gone
+			p.order, p.reversed = sortOrders()[0], false
+		}
 		p.sort()
 		p.setRows(p.rowOf(p.at))
 	} else {

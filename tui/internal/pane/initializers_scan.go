@@ -2,15 +2,16 @@ package pane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"onnxtui/codec"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/elements"
 	"onnxtui/model"
 	"onnxtui/model/stats"
-	"onnxtui/themes"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/ui"
 )
@@ -69,38 +70,47 @@ func (p *initializersPane) scan() {
 	})
 }
 
-// reportNonFinite reports NaN, or else infinity. It selects the first affected initializer, or else names the first affected node.
+// reportNonFinite reports the initializers and the nodes that hold NaN or infinity, and selects the first such initializer.
 func (p *initializersPane) reportNonFinite(others []nodeTensor) {
-	for _, st := range statistics() {
-		if st.nonZeroRole != themes.Error {
-			continue
-		}
-		isAffected := func(s *stats.Stats) bool { return s.Err == nil && st.value(s) > 0 }
-		var rows []int
-		for row, w := range p.weights {
-			if isAffected(w.stats) {
-				rows = append(rows, row)
-			}
-		}
-		nodes := slices.DeleteFunc(slices.Clone(others), func(t nodeTensor) bool { return !isAffected(t.stats) })
-		switch {
-		case len(rows) > 0:
-			p.list.Select(rows[0])
-			p.failAndRecheck(fmt.Errorf("%s in %s; the first is selected, and i inspects it", st.name, display.Plural(len(rows), "weight")))
-			return
-		case len(nodes) > 0:
-			first := nodes[0].node
-			p.failAndRecheck(fmt.Errorf("%s in %s, first in %s %q; the Problems pane links to it",
-				st.name, display.Plural(len(nodes), "node"), first.OpType(), describe.PlaceName(ui.AtNode(first))))
-			return
+	var inWeights, inNodes nonFiniteCount
+	var findings []string
+	for row, w := range p.weights {
+		if inWeights.add(w.stats) && inWeights.tensors == 1 {
+			p.list.Select(row)
 		}
 	}
-	p.app.ShowInfo("No weight or constant that could be read holds NaN or infinity")
+	if inWeights.tensors > 0 {
+		findings = append(findings, inWeights.describe("weight")+"; the first is selected, and i inspects it")
+	}
+	if others = slices.DeleteFunc(others, func(t nodeTensor) bool { return !inNodes.add(t.stats) }); len(others) > 0 {
+		first := others[0].node
+		findings = append(findings, fmt.Sprintf("%s, first in %s %q; the Problems pane links to it",
+			inNodes.describe("node"), first.OpType(), describe.PlaceName(ui.AtNode(first))))
+	}
+	if len(findings) == 0 {
+		p.app.ShowInfo("No weight or constant that could be read holds NaN or infinity")
+		return
+	}
+	p.app.State().CheckOptions.Weights = true // so that the title bar and the Problems pane agree with the scan
+	p.app.Analyse()
+	p.app.ShowError(errors.New(strings.Join(findings, ". ")))
 }
 
-// failAndRecheck shows err and makes the checker read the weights, so that the title bar and the Problems pane agree with the scan.
-func (p *initializersPane) failAndRecheck(err error) {
-	p.app.State().CheckOptions.Weights = true
-	p.app.Analyse()
-	p.app.ShowError(err)
+// A nonFiniteCount counts the tensors that hold NaN or infinity.
+type nonFiniteCount struct {
+	tensors        int
+	hasNaN, hasInf bool
+}
+
+// add counts a tensor if it holds NaN or infinity, and reports whether it does.
+func (c *nonFiniteCount) add(s *stats.Stats) bool {
+	if s.Err != nil || s.NaN+s.Inf == 0 {
+		return false
+	}
+	*c = nonFiniteCount{c.tensors + 1, c.hasNaN || s.NaN > 0, c.hasInf || s.Inf > 0}
+	return true
+}
+
+func (c *nonFiniteCount) describe(noun string) string {
+	return ui.If(c.hasNaN, "NaN") + ui.If(c.hasNaN && c.hasInf, " or ") + ui.If(c.hasInf, "Inf") + " in " + display.Plural(c.tensors, noun)
 }

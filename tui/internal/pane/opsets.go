@@ -142,7 +142,7 @@ func (p *opsetsPane) describe(row int, page *widget.Page) {
 	describe.EachLimited(describe.Page{Page: page, App: p.app}, slices.Sorted(maps.Keys(d.usage)), func(_ int, op string) {
 		used := d.usage[op]
 		version := schemaVersion(used.first)
-		if len(unsupported[op]) > 0 {
+		if slices.ContainsFunc(unsupported[op], func(n model.Node) bool { return n.Domain() == d.Domain }) {
 			version = text.Join(version, text.New(themes.Warning, "  ▲ unsupported"))
 		}
 		page.AddLink(columns(describe.Op(used.first), text.New(themes.Number, display.Count(used.count)), version),

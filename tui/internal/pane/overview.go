@@ -37,7 +37,6 @@ func NewOverview(app ui.App) ui.Pane {
 		}
 		structure.sections = slices.Concat([]section{writeOps, heading("Tensor data")}, data.sections, []section{writeCompute})
 		if width >= 72 {
-			about.flex = 6
 			return []column{about, structure}
 		}
 		about.sections = slices.Concat(about.sections, []section{heading("Operators")}, structure.sections)
@@ -144,8 +143,9 @@ func writeProblems(p describe.Page) {
 		return
 	}
 	p.Heading("Problems", "")
+	const maxBytes = 500 // only a message with very long names or lists is longer
 	worst := s.Problems[0]
-	worst.Message = display.Truncate(worst.Message, 3*p.Width)
+	worst.Message = display.Truncate(worst.Message, maxBytes)
 	p.Problem(worst)
 	link := widget.Link{Follow: func() { p.App.GoToPane("Problems") }}
 	p.AddLink(text.New(themes.Accent, "  See "+summary.Problems(s.Problems)+" ›"), link)
