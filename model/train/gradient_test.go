@@ -222,6 +222,11 @@ func TestEveryRuleMatchesNumericalDifferentiation(t *testing.T) {
 	}
 }
 
+func TestAReductionOverNoAxesIsRefusedWithItsReason(t *testing.T) {
+	_, err := newGradientCase(t, "17", "a[2,3]", "y = ReduceSum a noop_with_empty_axes=1", "$0")
+	Refused(t, err, "noop_with_empty_axes")
+}
+
 func saved(t *testing.T, m *model.Model) string {
 	return Write(t, "model.onnx", Must(codec.Marshal(m)))
 }

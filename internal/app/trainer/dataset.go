@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -136,7 +135,7 @@ func (ds *dataset) findBatchAxis(target string) error {
 		case c.Name == target && isScalar(*c):
 			return fmt.Errorf("%q is a scalar, so the model has no batch axis; export it with one", c.Name)
 		case c.Name == target:
-			if extra := c.values.Rank() - len(c.Type.Shape); extra > 0 && !ds.isBatchDim(c.Type.Shape[0], target) {
+			if extra := c.values.Rank() - len(c.Type.Shape); c.Type.Ranked && extra > 0 && !ds.isBatchDim(c.Type.Shape[0], target) {
 				c.mergedAxes = extra + 1
 			}
 		case isScalar(*c) || isFixed && isDynamic && c.values.Rank() > 0 && int64(c.values.Shape[0]) == size:
@@ -273,11 +272,11 @@ func (ds *dataset) column(name string) column {
 	return ds.columns[slices.IndexFunc(ds.columns, func(c column) bool { return c.Name == name })]
 }
 
-// firstNotFinite returns the first of some samples in which an input holds NaN or an infinity.
-func (ds *dataset) firstNotFinite(name string, indexes []int) (sample int, found bool) {
+// firstNonFinite returns the first of some samples in which an input holds NaN or an infinity.
+func (ds *dataset) firstNonFinite(name string, indexes []int) (sample int, found bool) {
 	for _, c := range ds.columns {
-		for i := 0; c.Name == name && !c.isShared && c.values.Elem.IsFloat() && i < len(indexes); i++ {
-			if norm := normOf(c.take(indexes[i : i+1])); math.IsNaN(norm) || math.IsInf(norm, 0) {
+		for i := 0; c.Name == name && !c.isShared && i < len(indexes); i++ {
+			if !isAllFinite(c.take(indexes[i : i+1])) {
 				return indexes[i], true
 			}
 		}

@@ -24,8 +24,9 @@ type Divergence struct {
 
 func (d *Divergence) Error() string { return d.message }
 
-// diverge explains a step whose loss is not finite, or whose update makes some of the state non-finite.
-func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFinite string) error {
+// diverge explains a step whose loss is not finite, or whose update makes some of the state non-finite. It looks for the cause
+// by running the samples that showed the divergence again.
+func (t *Trainer) diverge(ctx context.Context, step int64, samples []int, loss float64, nonFinite string) error {
 	d, what := &Divergence{Step: step}, fmt.Sprintf("the update of %q is not finite", nonFinite)
 	if math.IsNaN(loss) {
 		what = "the loss is NaN"
@@ -34,11 +35,11 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFini
 	}
 	d.message = fmt.Sprintf("at step %s, %s", display.Count(step), what)
 	options := runner.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed}
-	if report, err := options.Run(ctx, t.model, t.inputsAt(step)); err == nil && report.NonFinite != nil {
+	if report, err := options.Run(ctx, t.model, t.inputsFor(samples)); err == nil && report.NonFinite != nil {
 		d.Cause = report.NonFinite
 		d.message += ". " + d.Cause.Message
 	}
-	d.message += t.advice(d)
+	d.message += t.advice(d.Cause, samples)
 	if nonFinite == "" && t.previous != nil {
 		t.current, t.previous = t.previous, nil
 		t.record((*History).dropLastStep)
@@ -46,9 +47,9 @@ func (t *Trainer) diverge(ctx context.Context, step int64, loss float64, nonFini
 	return d
 }
 
-func (t *Trainer) advice(d *Divergence) string {
-	if d.Cause != nil {
-		if sample, found := t.dataset.firstNotFinite(d.Cause.Value.Name(), t.sampler.batchAt(d.Step)); found {
+func (t *Trainer) advice(cause *runner.Cause, samples []int) string {
+	if cause != nil {
+		if sample, found := t.dataset.firstNonFinite(cause.Value.Name(), samples); found {
 			return fmt.Sprintf(", in sample %d of %s. Fix or remove that sample", sample, t.dataset.name)
 		}
 	}
@@ -63,10 +64,11 @@ func (t *Trainer) checkLastState(ctx context.Context) error {
 	if t.previous == nil {
 		return nil
 	}
-	step := t.History().Next() - 1 // this step's batch gave a finite loss before
-	outputs, err := t.forward(ctx, t.sampler.batchAt(step))
+	step := t.History().Next()
+	samples := t.sampler.batchAt(step - 1) // these gave a finite loss before the last update
+	outputs, err := t.forward(ctx, samples)
 	if loss := scalar(outputs[t.evaluator.Output]); err == nil && !isFinite(loss) {
-		return t.diverge(ctx, step+1, loss, "")
+		return t.diverge(ctx, step, samples, loss, "")
 	}
 	return err
 }

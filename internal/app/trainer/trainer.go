@@ -185,17 +185,17 @@ func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
 	return eval.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.Seed<<32 + uint64(step), Cache: cache}
 }
 
-func (t *Trainer) inputsAt(step int64) map[string]eval.Value {
-	inputs := t.dataset.batch(t.sampler.batchAt(step))
+func (t *Trainer) inputsFor(samples []int) map[string]eval.Value {
+	inputs := t.dataset.batch(samples)
 	maps.Insert(inputs, t.current.values())
 	return inputs
 }
 
 func (t *Trainer) step(ctx context.Context) error {
 	start, step := time.Now(), t.History().Next()
-	options := t.engineOptions(&t.cache, step)
+	samples, options := t.sampler.batchAt(step), t.engineOptions(&t.cache, step)
 	options.Stepping = true
-	outputs, err := t.plan.Run(ctx, t.inputsAt(step), options)
+	outputs, err := t.plan.Run(ctx, t.inputsFor(samples), options)
 	defer t.release(maps.All(outputs))
 	if err != nil {
 		return err
@@ -205,7 +205,7 @@ func (t *Trainer) step(ctx context.Context) error {
 		rate = scalar(outputs[t.Setup.ScheduledRate])
 	}
 	if !isFinite(loss) {
-		return t.diverge(ctx, step, loss, "")
+		return t.diverge(ctx, step, samples, loss, "")
 	}
 	next := State{}
 	for _, name := range t.Setup.State() {
@@ -215,7 +215,7 @@ func (t *Trainer) step(ctx context.Context) error {
 				name+nextSuffix, t.Setup.Optimizer.Type())
 		}
 		if next[name] = a; !isAllFinite(a) {
-			return t.diverge(ctx, step, loss, name)
+			return t.diverge(ctx, step, samples, loss, name)
 		}
 	}
 	gradients := t.History().Gradients.withStep(outputs)

@@ -10,10 +10,13 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"onnxtui/codec"
 	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/trainer"
 	"onnxtui/internal/base/array"
+	"onnxtui/internal/base/raw"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
 )
@@ -223,6 +226,40 @@ func TestADivergenceNamesItsCause(t *testing.T) {
 	Refused(t, err, `at step 0, the update of "w" is not finite`)
 	Contains(t, err.Error(), "Sqrt", "its divisor has 1 zero")
 	Equal(t, run.History().Steps(), 0)
+}
+
+func TestALargeFiniteSampleIsNotBlamed(t *testing.T) {
+	const sketch = "input x f64[n,1]; weight w f32[1,1] 0; wide = Cast w to=11; y = MatMul x wide; output y f64[n,1]"
+	m := edited(Sketch(sketch), "loss add mse", "optimizer add sgd")
+	data := &trainer.Data{Name: "data", Arrays: map[string]*array.Array{
+		"x": array.Of([]float64{1e200, math.NaN()}, 2, 1), "target": array.New(model.Float64, 2, 1),
+	}}
+	_, err := diverged(t, m, data, trainer.Options{})
+	Refused(t, err, "in sample 1 of data")
+}
+
+// The update makes the loss overflow for the large sample, and not for the sample of the next step.
+func TestADivergenceInTheLastUpdateIsTracedOnItsOwnBatch(t *testing.T) {
+	m := edited(Sketch("input x f32[n,1]; weight w f32[1,1] 1; y = MatMul x w; output y f32[n,1]"), "loss add mse", "optimizer add sgd")
+	var messages string
+	for _, x := range [][]float32{{1e10, 0}, {0, 1e10}} { // only the order that starts with the large sample diverges
+		data := &trainer.Data{Arrays: map[string]*array.Array{"x": array.Of(x, 2, 1), "target": array.New(model.Float32, 2, 1)}}
+		if err := Must(trainer.New(t.Context(), m, data, trainer.Options{Steps: 1, Batch: 1})).Train(t.Context(), nil); err != nil {
+			messages += err.Error()
+		}
+	}
+	Contains(t, messages, "at step 1, the loss is infinite", "MSELoss")
+}
+
+func TestATargetWithoutADeclaredShapeIsAccepted(t *testing.T) {
+	m := trainable(classifier, "sgd")
+	root := proto.CloneOf(raw.Of(m).Root)
+	for _, in := range root.GetGraph().GetInput() {
+		if in.GetName() == trainer.TargetKey {
+			in.Type = model.UnrankedTensorOf(model.Int64).Proto()
+		}
+	}
+	Equal(t, trained(t, model.FromProto(root), largestOfThree(8), trainer.Options{}).History().Steps(), 1)
 }
 
 func TestGradientsThatStandOut(t *testing.T) {

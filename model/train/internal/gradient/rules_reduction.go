@@ -17,8 +17,11 @@ type reduction struct {
 func reductionRule(gradient func(r reduction) expr) rule {
 	return firstInputRule(func(c *call) expr {
 		axes, constant := c.constantInts("axes")
-		if !constant || len(axes) == 0 && c.node.Flag("noop_with_empty_axes") {
+		switch {
+		case !constant:
 			patch.Refuse("its axes are not a constant list")
+		case len(axes) == 0 && c.node.Flag("noop_with_empty_axes"):
+			patch.Refuse("its gradient rule does not support noop_with_empty_axes without axes")
 		}
 		r := reduction{c, nil, c.y.expr, c.dy}
 		for _, axis := range axes {
