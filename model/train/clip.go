@@ -18,7 +18,7 @@ const (
 
 // addClipping adds the clipping nodes if the optimizer clips gradients. It sets s.GradientNorm, and returns the name of the clip factor as
 // a list that is empty without clipping. types holds the type of each parameter.
-func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (factors []string, err error) {
+func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (clipFactors []string, err error) {
 	if !s.Optimizer.isOn(clipOption) {
 		return nil, nil
 	}
@@ -41,19 +41,19 @@ func (r *rewriter) addClipping(s *Setup, types []model.Type, opset int64) (facto
 		}
 	}
 	limit := r.addConstants("optimizer.", s.Optimizer.settings, []string{clipOption})[0]
-	s.GradientNorm, factors = r.uniqueName("gradient_norm"), []string{r.namer.Fresh("gradient_factor")}
-	add(clipOp, []string{sum, limit}, s.GradientNorm, factors[0])
+	s.GradientNorm, clipFactors = r.uniqueName("gradient_norm"), []string{r.namer.Fresh("gradient_factor")}
+	add(clipOp, []string{sum, limit}, s.GradientNorm, clipFactors[0])
 	r.graph.Output = append(r.graph.Output, valueInfo(s.GradientNorm, model.TensorOf(model.Float64)))
 	f, err := clipFunction(opset)
 	r.root.Functions = append(r.root.Functions, f)
-	return factors, err
+	return clipFactors, err
 }
 
 func squaresFunction(elem model.Elem, opset int64) (*onnxpb.FunctionProto, error) {
 	f := newFunctionBuilder(opNameForElem(squaresOp, elem))
 	sum, gradient := f.b.Input("sum", model.UnrankedTensorOf(model.Float64)), f.b.Input("gradient", model.UnrankedTensorOf(elem))
-	sum.Add(gradient.Mul(gradient).ReduceSum(false).Cast(model.Float64)).As("sum" + nextSuffix)
-	return f.build("Adds the squares of a gradient to a sum", opset, "sum"+nextSuffix)
+	sum.Add(gradient.Mul(gradient).ReduceSum(false).Cast(model.Float64)).As("sum" + NextSuffix)
+	return f.build("Adds the squares of a gradient to a sum", opset, "sum"+NextSuffix)
 }
 
 func clipFunction(opset int64) (*onnxpb.FunctionProto, error) {

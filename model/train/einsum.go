@@ -10,8 +10,9 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
-// removeEinsumBroadcasts squeezes the size-1 axes that an Einsum broadcasts. ONNX shape inference gives each label the first size that
-// it sees, which is then wrong. onnxruntime runs such a node, but uses the wrong shape for the loss and the gradients.
+// removeEinsumBroadcasts squeezes the size-1 axes that an Einsum broadcasts. ONNX shape inference gives each label (a letter of the
+// equation) the first size that it sees, which is then wrong. onnxruntime runs such a node, but uses the wrong shape for the loss
+// and the gradients.
 func removeEinsumBroadcasts(m *model.Model) (_ *model.Model, notes []string) {
 	var einsums []model.Node
 	for g := range m.Graphs() {

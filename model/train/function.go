@@ -48,7 +48,7 @@ func (f *functionBuilder) less(a, b model.Wire) model.Wire {
 	return f.op("Less", a, b).Cast(model.Float64)
 }
 
-func (f *functionBuilder) build(summary string, opset int64, outputs ...string) (*onnxpb.FunctionProto, error) {
+func (f *functionBuilder) build(docString string, opset int64, outputs ...string) (*onnxpb.FunctionProto, error) {
 	for _, name := range outputs {
 		f.b.Output(name, model.Type{})
 	}
@@ -61,7 +61,7 @@ func (f *functionBuilder) build(summary string, opset int64, outputs ...string) 
 		nodes = nodes[1:]
 	}
 	p := &onnxpb.FunctionProto{
-		Name: new(g.Name()), Domain: new(model.TrainingDomain), DocString: &summary,
+		Name: new(g.Name()), Domain: new(model.TrainingDomain), DocString: &docString,
 		Output: outputs, Node: nodes,
 		OpsetImport: []*onnxpb.OperatorSetIdProto{{Domain: new(""), Version: &opset}},
 	}
@@ -75,7 +75,7 @@ func (s Scheduler) function(opset int64) (*onnxpb.FunctionProto, error) {
 	f := newFunctionBuilder(s.spec.op)
 	f.declareScalars(s.constants())
 	s.spec.graph(f).As(scheduledRateName)
-	return f.build(s.Summary(), opset, scheduledRateName)
+	return f.build(s.spec.functionDoc(), opset, scheduledRateName)
 }
 
 func (s Scheduler) constants() []string {
@@ -99,10 +99,10 @@ func (o Optimizer) function(elem model.Elem, opset int64) (*onnxpb.FunctionProto
 	u := &updateBuilder{functionBuilder: newFunctionBuilder(sig.op), optimizer: o, elem: elem}
 	u.parameter, u.gradient = u.b.Input("parameter", model.UnrankedTensorOf(elem)), u.b.Input("gradient", model.UnrankedTensorOf(elem))
 	u.declareScalars(sig.constants)
-	outputs := []string{"parameter" + nextSuffix}
+	outputs := []string{"parameter" + NextSuffix}
 	for _, moment := range sig.moments {
 		u.b.Input(moment, model.UnrankedTensorOf(elem))
-		outputs = append(outputs, moment+nextSuffix)
+		outputs = append(outputs, moment+NextSuffix)
 	}
 	if sig.numClipFactors > 0 {
 		u.gradient = u.scale(u.gradient, u.b.Input("gradient_factor", model.UnrankedTensorOf(model.Float64)))
@@ -111,7 +111,7 @@ func (o Optimizer) function(elem model.Elem, opset int64) (*onnxpb.FunctionProto
 		u.gradient = u.scale(u.gradient, u.scalar(-1))
 	}
 	o.spec.update(u).As(outputs[0])
-	return u.build(o.Summary(), opset, outputs...)
+	return u.build(o.spec.functionDoc(), opset, outputs...)
 }
 
 func (u *updateBuilder) scale(tensor, scalar model.Wire) model.Wire {
@@ -128,7 +128,7 @@ func (u *updateBuilder) decayedGradient() model.Wire {
 
 // setMoment makes next the function output that holds the moment's next value.
 func (u *updateBuilder) setMoment(moment string, next model.Wire) model.Wire {
-	return next.As(moment + nextSuffix)
+	return next.As(moment + NextSuffix)
 }
 
 // movingAverage updates a moment as the exponential moving average of value. decay names the input with the decay rate.

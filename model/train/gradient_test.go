@@ -22,7 +22,7 @@ import (
 	"onnxtui/model/train"
 )
 
-// gradientTolerance is a share of the largest element of a gradient.
+// gradientTolerance is a fraction of the largest element of a gradient.
 const gradientTolerance = 3e-3
 
 // A gradientCase is a model that gives y from its weights, and the same model with a loss and the gradients as outputs.
@@ -124,19 +124,19 @@ func numbersOf(v eval.Value) []float64 {
 // centralDifferences moves each element of a weight in place, and puts it back.
 func centralDifferences(weight []float32, loss func() float64) []float64 {
 	const step = 1. / 512
-	slopes := make([]float64, len(weight))
+	derivatives := make([]float64, len(weight))
 	for i, middle := range weight {
 		for _, sign := range []float32{1, -1} {
 			weight[i] = middle + sign*step
-			slopes[i] += float64(sign) * loss() / (2 * step)
+			derivatives[i] += float64(sign) * loss() / (2 * step)
 		}
 		weight[i] = middle
 	}
-	return slopes
+	return derivatives
 }
 
-// shareOff returns the largest difference as a share of the largest wanted number. It is NaN or infinite if those are all zero.
-func shareOff(got, want []float64) float64 {
+// relativeError returns the largest difference as a fraction of the largest wanted number. It is NaN or infinite if those are all zero.
+func relativeError(got, want []float64) float64 {
 	var difference, largest float64
 	for i := range want {
 		difference, largest = max(difference, math.Abs(got[i]-want[i])), max(largest, math.Abs(want[i]))
@@ -169,15 +169,15 @@ func (c gradientCase) checkNumerically(t *testing.T) {
 		t.Errorf("%s: %v", c.label, err)
 		return
 	}
-	if got, want := numbersOf(outputs["loss"]), []float64{loss()}; !(shareOff(got, want) <= 1e-4) {
+	if got, want := numbersOf(outputs["loss"]), []float64{loss()}; !(relativeError(got, want) <= 1e-4) {
 		t.Errorf("%s: the loss is %v, want %v", c.label, got, want)
 	}
 	for name, weight := range weights {
 		gradient, want := outputs[name+".grad"], centralDifferences(array.Data[float32](weight), loss)
 		if !gradient.Type().Equal(weight.Type()) {
 			t.Errorf("%s: %s.grad is %s, want %s", c.label, name, gradient.Type(), weight)
-		} else if share := shareOff(numbersOf(gradient), want); !(share <= gradientTolerance) {
-			t.Errorf("%s: %s.grad is off by %.2g", c.label, name, share)
+		} else if off := relativeError(numbersOf(gradient), want); !(off <= gradientTolerance) {
+			t.Errorf("%s: %s.grad is off by %.2g", c.label, name, off)
 		}
 	}
 }
@@ -243,9 +243,9 @@ func TestGradientsHoldInOnnxruntime(t *testing.T) {
 			"Checked": !strings.Contains(c.label, "= SimplifiedLayerNormalization"), // which onnxruntime adds to the standard domain
 		})
 	}
-	for i, share := range Ask[float64](t, "gradients.py", jobs) {
-		if share > gradientTolerance {
-			t.Errorf("%s: off by %.2g", cases[i].label, share)
+	for i, off := range Ask[float64](t, "gradients.py", jobs) {
+		if off > gradientTolerance {
+			t.Errorf("%s: off by %.2g", cases[i].label, off)
 		}
 	}
 }

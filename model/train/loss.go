@@ -13,6 +13,9 @@ import (
 	"onnxtui/model/train/internal/gradient"
 )
 
+// IgnoreIndex is the target class that cross-entropy ignores, as in PyTorch.
+const IgnoreIndex = gradient.IgnoreIndex
+
 // A Loss is the function that training minimizes. Make one with [NewLoss].
 type Loss struct{ spec *lossSpec }
 
@@ -161,7 +164,7 @@ func (r *rewriter) addLoss(o Objective, types *infer.Result, opset int64) (*Obje
 	if err != nil {
 		return nil, fmt.Errorf("%w, and the model has %d (run `opset convert` to raise the opset)", err, opset)
 	}
-	f.Name, f.Domain, f.DocString = new(o.spec.op), new(model.TrainingDomain), new(o.Summary())
+	f.Name, f.Domain, f.DocString = new(o.spec.op), new(model.TrainingDomain), new(o.spec.functionDoc())
 	o.Target, o.Output = r.uniqueName(cmp.Or(o.Target, "target")), r.uniqueName(cmp.Or(o.Output, "loss"))
 	o.seed = r.namer.Fresh(o.Output + ".gradient")
 	r.root.Functions = append(r.root.Functions, f)

@@ -26,10 +26,10 @@ func epsOption(initial float64) Option {
 var (
 	decayOption    = option("weight_decay", nonNegative, "L2 penalty, added to the gradient", 0)
 	momentumOption = option("momentum", nonNegative, "momentum factor", 0)
-	beta1Option    = option("beta1", belowOne, "decay of the gradient's mean", 0.9)
-	beta2Option    = option("beta2", belowOne, "decay of the squared gradient's mean", 0.999)
+	beta1Option    = option("beta1", belowOne, "decay rate of the first moment", 0.9)
+	beta2Option    = option("beta2", belowOne, "decay rate of the second moment", 0.999)
 
-	amsgradOption  = format2Option("amsgrad", boolean, "divide by the largest mean square so far")
+	amsgradOption  = format2Option("amsgrad", boolean, "use the largest second moment so far")
 	maximizeOption = format2Option("maximize", boolean, "maximize the loss instead of minimizing it")
 	normOption     = format2Option(clipOption, nonNegative, "clips the global gradient norm; 0 is off")
 
@@ -56,11 +56,16 @@ var optimizerSpecs = []optimizerSpec{
 		update: sgd,
 	},
 	{
-		typeSpec: typeSpec{name: "adam", op: "Adam", summary: "Adaptive steps from two running means", options: []Option{
-			rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption, amsgradOption, maximizeOption, normOption,
-		}},
+		typeSpec: typeSpec{
+			name: "adam", op: "Adam",
+			summary:   "Adaptive updates from two gradient moments",
+			docString: "Adaptive steps from two running means",
+			options: []Option{
+				rateOption(0.001), beta1Option, beta2Option, epsOption(1e-8), decayOption, amsgradOption, maximizeOption, normOption,
+			},
+		},
 		constants: adamConstants, moments: adamMoments, variants: adamVariants,
-		update: func(u *updateBuilder) model.Wire { return u.parameter.Sub(adamStep(u, u.decayedGradient())) },
+		update: func(u *updateBuilder) model.Wire { return u.parameter.Sub(adamUpdate(u, u.decayedGradient())) },
 	},
 	{
 		typeSpec: typeSpec{name: "adamw", op: "AdamW", summary: "Adam with decoupled weight decay", options: []Option{
@@ -70,14 +75,20 @@ var optimizerSpecs = []optimizerSpec{
 		constants: adamConstants, moments: adamMoments, variants: adamVariants,
 		update: func(u *updateBuilder) model.Wire {
 			kept := u.scalar(1).Sub(u.rate.Mul(u.input("weight_decay")))
-			return u.scale(u.parameter, kept).Sub(adamStep(u, u.gradient))
+			return u.scale(u.parameter, kept).Sub(adamUpdate(u, u.gradient))
 		},
 	},
 	{
-		typeSpec: typeSpec{name: "rmsprop", op: "RMSprop", summary: "Steps divided by the gradient's running size", options: []Option{
-			rateOption(0.01), option("alpha", fraction, "decay of the squared gradient's mean", 0.99), epsOption(1e-8),
-			decayOption, momentumOption, option("centered", boolean, "divide by the variance instead", 0), maximizeOption, normOption,
-		}},
+		typeSpec: typeSpec{
+			name: "rmsprop", op: "RMSprop",
+			summary:   "Divides updates by the gradient's moving RMS",
+			docString: "Steps divided by the gradient's running size",
+			options: []Option{
+				rateOption(0.01), option("alpha", fraction, "decay rate of the second moment", 0.99), epsOption(1e-8),
+				decayOption, momentumOption, option("centered", boolean, "use the gradient's variance as the second moment", 0),
+				maximizeOption, normOption,
+			},
+		},
 		constants: []string{"alpha", "eps", "weight_decay"}, moments: []string{"square_avg"},
 		variants: []variant{
 			{"centered", "Centered", nil, []string{"grad_avg"}},
@@ -86,11 +97,16 @@ var optimizerSpecs = []optimizerSpec{
 		update: rmsprop,
 	},
 	{
-		typeSpec: typeSpec{name: "adagrad", op: "Adagrad", summary: "Steps that shrink as squared gradients add up", options: []Option{
-			rateOption(0.01), option("lr_decay", nonNegative, "learning rate decay per step", 0), decayOption,
-			option("initial_accumulator_value", nonNegative, "initial sum of squared gradients", 0), epsOption(1e-10),
-			maximizeOption, normOption,
-		}},
+		typeSpec: typeSpec{
+			name: "adagrad", op: "Adagrad",
+			summary:   "Updates shrink as squared gradients accumulate",
+			docString: "Steps that shrink as squared gradients add up",
+			options: []Option{
+				rateOption(0.01), option("lr_decay", nonNegative, "learning rate decay per step", 0), decayOption,
+				option("initial_accumulator_value", nonNegative, "initial sum of squared gradients", 0), epsOption(1e-10),
+				maximizeOption, normOption,
+			},
+		},
 		constants: []string{"lr_decay", "eps", "weight_decay"}, moments: []string{"sum"},
 		update: adagrad,
 	},
@@ -112,7 +128,7 @@ func sgd(u *updateBuilder) model.Wire {
 	return u.parameter.Sub(u.scale(direction, u.rate))
 }
 
-func adamStep(u *updateBuilder, gradient model.Wire) model.Wire {
+func adamUpdate(u *updateBuilder, gradient model.Wire) model.Wire {
 	mean := u.movingAverage("exp_avg", gradient, "beta1")
 	square := u.movingAverage("exp_avg_sq", gradient.Mul(gradient), "beta2")
 	if u.optimizer.isOn("amsgrad") {
@@ -122,8 +138,8 @@ func adamStep(u *updateBuilder, gradient model.Wire) model.Wire {
 	}
 	count := u.step.Add(u.scalar(1))
 	correction := func(beta string) model.Wire { return u.scalar(1).Sub(u.op("Pow", u.input(beta), count)) }
-	size := u.op("Sqrt", square).Div(u.op("Sqrt", correction("beta2")).Cast(u.elem))
-	return u.scale(mean.Div(u.plusEps(size)), u.rate.Div(correction("beta1")))
+	rms := u.op("Sqrt", square).Div(u.op("Sqrt", correction("beta2")).Cast(u.elem))
+	return u.scale(mean.Div(u.plusEps(rms)), u.rate.Div(correction("beta1")))
 }
 
 func rmsprop(u *updateBuilder) model.Wire {

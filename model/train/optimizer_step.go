@@ -77,14 +77,14 @@ func (r *rewriter) addOptimizerStep(s *Setup, old Setup, opset int64) error {
 		}
 		p.Gradient, types[i] = r.uniqueName(p.Gradient), r.typeOfParameter(r.graph.GetInitializer()[weights[p.Input]])
 	}
-	factors, err := r.addClipping(s, types, opset)
+	clipFactors, err := r.addClipping(s, types, opset)
 	if err != nil {
 		return err
 	}
 	defined := map[model.Elem]bool{}
 	for i, t := range types {
 		p := &s.Parameters[i]
-		r.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), factors, oldMoments)
+		r.addUpdate(*s.Optimizer, p, t, slices.Concat(shared, constants), clipFactors, oldMoments)
 		if s.Objective == nil {
 			r.graph.Input = append(r.graph.Input, valueInfo(p.Gradient, t))
 		}
@@ -98,7 +98,7 @@ func (r *rewriter) addOptimizerStep(s *Setup, old Setup, opset int64) error {
 	}
 	increment := r.uniqueName(s.Step + ".increment")
 	r.addInitializer(increment, raw.Of(model.Scalar(int64(1))))
-	r.addNode("", "Add", []string{s.Step, increment}, model.TensorOf(model.Int64), s.Step+nextSuffix)
+	r.addNode("", "Add", []string{s.Step, increment}, model.TensorOf(model.Int64), s.Step+NextSuffix)
 	return nil
 }
 
@@ -138,7 +138,7 @@ func (s Setup) momentsByRole(next *Optimizer) map[momentRole]string {
 	return moments
 }
 
-func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, factors []string, oldMoments map[momentRole]string) {
+func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, clipFactors []string, oldMoments map[momentRole]string) {
 	sig := o.signature(t.Elem)
 	p.Moments = nil
 
@@ -148,7 +148,7 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 	if t.Elem == model.Float32 {
 		initial = model.NewTensor([]float32{float32(o.initialMoment())}, ones...)
 	}
-	outputs := []string{p.Input + nextSuffix}
+	outputs := []string{p.Input + NextSuffix}
 	for _, role := range sig.moments {
 		anySize := model.TensorOf(t.Elem, make([]model.Dim, len(t.Shape))...)
 		predecessor := oldMoments[momentRole{p.Weight, role}]
@@ -157,9 +157,9 @@ func (r *rewriter) addUpdate(o Optimizer, p *Parameter, t model.Type, scalars, f
 			predecessor = ""
 		}
 		moment := r.addState(p.Input+"."+role, predecessor, raw.Of(initial), anySize)
-		p.Moments, outputs = append(p.Moments, moment), append(outputs, moment+nextSuffix)
+		p.Moments, outputs = append(p.Moments, moment), append(outputs, moment+NextSuffix)
 	}
-	r.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments, factors), t, outputs...)
+	r.addNode(model.TrainingDomain, sig.op, slices.Concat([]string{p.Input, p.Gradient}, scalars, p.Moments, clipFactors), t, outputs...)
 }
 
 // addState adds an input that is carried between steps. If the old setup had a matching input, the predecessor, its name and value are
@@ -168,7 +168,7 @@ func (r *rewriter) addState(want, predecessor string, initial *onnxpb.TensorProt
 	if old, ok := r.original.Graph().Initializer(predecessor); ok {
 		want, initial = predecessor, raw.Of(old)
 	}
-	name := r.uniqueName(want, nextSuffix)
+	name := r.uniqueName(want, NextSuffix)
 	r.addInput(name, initial, t)
 	return name
 }

@@ -6,8 +6,8 @@ import (
 	"onnxtui/model"
 )
 
-// A Scheduler turns the learning rate and the step into the rate that the
-// optimizer uses. Make one with [NewScheduler].
+// A Scheduler turns the base learning rate and the step counter into the learning rate that the optimizer uses.
+// Make one with [NewScheduler].
 type Scheduler struct {
 	settings
 	spec *schedulerSpec
@@ -31,7 +31,7 @@ func Schedulers() []Scheduler {
 	return list
 }
 
-// Rate returns the learning rate of an update, given the base rate and the number of earlier updates.
+// Rate returns the learning rate of an update, given the base learning rate and the number of earlier updates.
 func (s Scheduler) Rate(base float64, step int64) float64 {
 	return s.spec.rate(s.settings, base, float64(step))
 }

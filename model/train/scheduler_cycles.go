@@ -6,7 +6,7 @@ import (
 	"onnxtui/model"
 )
 
-// oneCycleRate follows the phases of PyTorch's OneCycleLR. After the last phase, the rate stays constant.
+// oneCycleRate follows PyTorch's OneCycleLR, whose phases are the rise and one or two falls. After them, the learning rate is constant.
 func oneCycleRate(s settings, base, step float64) float64 {
 	peak := base
 	if s.number("max_lr") > 0 {

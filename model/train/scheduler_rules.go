@@ -11,24 +11,30 @@ func gammaOption(summary string, initial float64) Option {
 	return option("gamma", positive, summary, initial)
 }
 
-var minRateOption = option("eta_min", nonNegative, "the lowest rate", 0)
+var minRateOption = option("eta_min", nonNegative, "the lowest learning rate", 0)
 
 // A scheduler's function takes its options in this order, after the step and the learning rate. Saved models depend on the order.
 var schedulerSpecs = []schedulerSpec{
 	{
 		typeSpec: typeSpec{
 			name: "exponential", op: "ExponentialLR", aliases: []string{"ExponentialDecay"},
-			summary: "Multiplies the rate by gamma at every step",
-			options: []Option{gammaOption("factor at each step", 0.999)},
+			summary:   "Multiplies the learning rate by gamma at every step",
+			docString: "Multiplies the rate by gamma at every step",
+			options:   []Option{gammaOption("factor at each step", 0.999)},
 		},
 		rate:    func(s settings, base, t float64) float64 { return base * math.Pow(s.number("gamma"), t) },
 		graph:   func(f *functionBuilder) model.Wire { return f.decayed(f.step) },
 		horizon: func(s settings) float64 { return min(4/math.Abs(math.Log(s.number("gamma"))), 1e6) },
 	},
 	{
-		typeSpec: typeSpec{name: "step", op: "StepLR", summary: "Multiplies the rate by gamma at fixed intervals", options: []Option{
-			option("step_size", positiveInteger, "steps between drops", 300), gammaOption("factor at each drop", 0.1),
-		}},
+		typeSpec: typeSpec{
+			name: "step", op: "StepLR",
+			summary:   "Multiplies the learning rate by gamma at fixed intervals",
+			docString: "Multiplies the rate by gamma at fixed intervals",
+			options: []Option{
+				option("step_size", positiveInteger, "steps between drops", 300), gammaOption("factor at each drop", 0.1),
+			},
+		},
 		rate: func(s settings, base, t float64) float64 {
 			return base * math.Pow(s.number("gamma"), math.Floor(t/s.number("step_size")))
 		},
@@ -38,9 +44,15 @@ var schedulerSpecs = []schedulerSpec{
 		horizon: func(s settings) float64 { return 4 * s.number("step_size") },
 	},
 	{
-		typeSpec: typeSpec{name: "multistep", op: "MultiStepLR", summary: "Multiplies the rate by gamma at chosen steps", options: []Option{
-			option("milestones", integerList, "steps at which the rate drops", 300, 600), gammaOption("factor at each drop", 0.1),
-		}},
+		typeSpec: typeSpec{
+			name: "multistep", op: "MultiStepLR",
+			summary:   "Multiplies the learning rate by gamma at chosen steps",
+			docString: "Multiplies the rate by gamma at chosen steps",
+			options: []Option{
+				option("milestones", integerList, "steps at which the learning rate drops", 300, 600),
+				gammaOption("factor at each drop", 0.1),
+			},
+		},
 		rate: func(s settings, base, t float64) float64 {
 			for _, milestone := range s.values["milestones"] {
 				if milestone <= t {
@@ -55,10 +67,15 @@ var schedulerSpecs = []schedulerSpec{
 		horizon: func(s settings) float64 { return 1.3 * slices.Max(s.values["milestones"]) },
 	},
 	{
-		typeSpec: typeSpec{name: "linear", op: "LinearLR", summary: "Moves the rate in a straight line, then holds it", options: []Option{
-			option("start_factor", nonNegative, "factor at step 0", 1.0/3), option("end_factor", nonNegative, "factor at the end", 1),
-			option("total_iters", positiveInteger, "steps to reach the end", 5),
-		}},
+		typeSpec: typeSpec{
+			name: "linear", op: "LinearLR",
+			summary:   "Changes the learning rate linearly, then keeps it constant",
+			docString: "Moves the rate in a straight line, then holds it",
+			options: []Option{
+				option("start_factor", nonNegative, "factor at step 0", 1.0/3), option("end_factor", nonNegative, "factor at the end", 1),
+				option("total_iters", positiveInteger, "steps to reach the end", 5),
+			},
+		},
 		rate: func(s settings, base, t float64) float64 {
 			start := s.number("start_factor")
 			return base * (start + (s.number("end_factor")-start)*min(t/s.number("total_iters"), 1))
@@ -70,9 +87,14 @@ var schedulerSpecs = []schedulerSpec{
 		horizon: func(s settings) float64 { return 1.3 * s.number("total_iters") },
 	},
 	{
-		typeSpec: typeSpec{name: "polynomial", op: "PolynomialLR", summary: "Lowers the rate to 0 along a power curve", options: []Option{
-			option("total_iters", positiveInteger, "steps to reach 0", 5), option("power", nonNegative, "1 is a straight line", 1),
-		}},
+		typeSpec: typeSpec{
+			name: "polynomial", op: "PolynomialLR",
+			summary:   "Lowers the learning rate to 0 along a power curve",
+			docString: "Lowers the rate to 0 along a power curve",
+			options: []Option{
+				option("total_iters", positiveInteger, "steps to reach 0", 5), option("power", nonNegative, "1 is a straight line", 1),
+			},
+		},
 		rate: func(s settings, base, t float64) float64 {
 			return base * math.Pow(1-min(t/s.number("total_iters"), 1), s.number("power"))
 		},
@@ -85,7 +107,7 @@ var schedulerSpecs = []schedulerSpec{
 		typeSpec: typeSpec{
 			name: "cosine", op: "CosineAnnealingLR", aliases: []string{"CosineAnnealing"},
 			summary: "Lowers the learning rate on a cosine curve until step t_max, then raises it",
-			options: []Option{option("t_max", positiveInteger, "steps to the lowest rate", 1000), minRateOption},
+			options: []Option{option("t_max", positiveInteger, "steps to the lowest learning rate", 1000), minRateOption},
 		},
 		rate: func(s settings, base, t float64) float64 {
 			return s.number("eta_min") + (base-s.number("eta_min"))*halfCosine(t/s.number("t_max"))
@@ -95,9 +117,11 @@ var schedulerSpecs = []schedulerSpec{
 	},
 	{
 		typeSpec: typeSpec{
-			name: "warmup-cosine", op: "WarmupCosine", summary: "Raises the rate from 0, then lowers it on a cosine curve",
+			name: "warmup-cosine", op: "WarmupCosine",
+			summary:   "Raises the learning rate from 0, then lowers it on a cosine curve",
+			docString: "Raises the rate from 0, then lowers it on a cosine curve",
 			options: []Option{
-				option("warmup_steps", nonNegativeInteger, "steps to the full rate", 100),
+				option("warmup_steps", nonNegativeInteger, "steps to the full learning rate", 100),
 				option("total_steps", positiveInteger, "steps to the end, with the warm-up", 1000),
 			},
 		},
@@ -133,15 +157,17 @@ var schedulerSpecs = []schedulerSpec{
 	},
 	{
 		typeSpec: typeSpec{
-			name: "one-cycle", op: "OneCycleLR", summary: "Raises the rate to a peak, then lowers it to almost 0",
+			name: "one-cycle", op: "OneCycleLR",
+			summary:   "Raises the learning rate to a peak, then lowers it to almost 0",
+			docString: "Raises the rate to a peak, then lowers it to almost 0",
 			options: []Option{
 				option("total_steps", positiveInteger, "steps of the whole cycle", 1000),
-				option("pct_start", fraction, "fraction of steps in which the rate rises", 0.3),
+				option("pct_start", fraction, "fraction of steps in which the learning rate rises", 0.3),
 				option("max_lr", nonNegative, "the peak; 0 takes the optimizer's lr", 0),
-				option("div_factor", positive, "peak rate divided by initial rate", 25),
-				option("final_div_factor", positive, "initial rate divided by final rate", 1e4),
+				option("div_factor", positive, "peak divided by initial learning rate", 25),
+				option("final_div_factor", positive, "initial divided by final learning rate", 1e4),
 				option("anneal_strategy", choiceOf("cos", "linear"), "cos or linear", 0),
-				option("three_phase", boolean, "return to the initial rate before the final decay", 0),
+				option("three_phase", boolean, "return to the initial learning rate before the final decay", 0),
 			},
 		},
 		rate: oneCycleRate, graph: oneCycleGraph, needsFormat2: true,

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,12 @@ type typeSpec struct {
 	aliases []string
 	summary string
 	options []Option
+
+	// docString is the doc string of the local function, if that differs from summary. It is part of saved models, so it never changes.
+	docString string
 }
+
+func (spec typeSpec) functionDoc() string { return cmp.Or(spec.docString, spec.summary) }
 
 func (spec typeSpec) describe() typeSpec { return spec }
 

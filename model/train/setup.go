@@ -16,9 +16,11 @@ const (
 	lossName       = nodePrefix + "loss"
 	backwardPrefix = nodePrefix + "backward/"
 
-	nextSuffix        = ".next"
 	scheduledRateName = "scheduled_learning_rate"
 )
+
+// NextSuffix is appended to the name of an input in [Setup.State], to name the output that holds its value for the next training step.
+const NextSuffix = ".next"
 
 // A Setup describes the training nodes of a model. It is the zero value if the model has none.
 type Setup struct {

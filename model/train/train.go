@@ -49,7 +49,7 @@ func SetOptimizer(m *model.Model, o Optimizer, patterns ...string) (Result, erro
 	})
 }
 
-// AddScheduler makes every optimizer node take its rate from s.
+// AddScheduler makes every optimizer node take its learning rate from s.
 func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
 	return editPlan(m, func(p *plan) error {
 		switch {
@@ -65,7 +65,7 @@ func AddScheduler(m *model.Model, s Scheduler) (Result, error) {
 	})
 }
 
-// DeleteScheduler goes back to a constant rate.
+// DeleteScheduler goes back to a constant learning rate.
 func DeleteScheduler(m *model.Model) (Result, error) {
 	return editPlan(m, func(p *plan) error {
 		if p.scheduler == nil {

@@ -25,7 +25,7 @@ func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 	for i, weight := range weights {
 		if p, ok := known[weight]; ok {
 			parameters[i] = p
-			r.namer.Fresh(p.Input + nextSuffix)
+			r.namer.Fresh(p.Input + NextSuffix)
 			continue
 		}
 		t := &r.graph.Initializer[tensorAt[weight]]
@@ -33,10 +33,10 @@ func (r *rewriter) makeTrainable(weights []string, old Setup) []Parameter {
 		if isHalf(elem) {
 			numHalfWeights++
 		}
-		if isHalf(elem) || r.namer.Taken(weight+nextSuffix) {
+		if isHalf(elem) || r.namer.Taken(weight+NextSuffix) {
 			masterCasts = append(masterCasts, r.addMasterWeight(t))
 		} else {
-			r.namer.Fresh(weight + nextSuffix)
+			r.namer.Fresh(weight + NextSuffix)
 		}
 		parameters[i] = Parameter{Weight: weight, Input: (*t).GetName()}
 		if at, ok := inputAt[weight]; ok {
@@ -61,7 +61,7 @@ func isHalf(elem model.Elem) bool { return elem == model.Float16 || elem == mode
 // addMasterWeight replaces a weight's initializer by a master weight, and returns the node that computes the weight from the master.
 func (r *rewriter) addMasterWeight(t **onnxpb.TensorProto) *onnxpb.NodeProto {
 	weight, _ := r.original.Graph().Initializer((*t).GetName())
-	master := r.uniqueName(weight.Name()+".master", nextSuffix)
+	master := r.uniqueName(weight.Name()+".master", NextSuffix)
 	n := &onnxpb.NodeProto{
 		Name: new(nodePrefix + "master/" + weight.Name()), OpType: new("Identity"),
 		Input: []string{master}, Output: []string{weight.Name()},

@@ -52,7 +52,7 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 	flags.IntVar(&f.Batch, "batch", 0,
 		fmt.Sprintf("use batches of `N` samples; by default %d, or the model's fixed size", trainer.DefaultBatch))
 	flags.Float64Var(&f.Holdout, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
-	flags.Uint64Var(&f.Seed, "seed", 0, "seed the holdout split and the shuffling with `N`")
+	flags.Uint64Var(&f.Seed, "seed", 0, "seed the held-out split and the shuffling with `N`")
 	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
 	f.limits.registerLimits(cmd)
@@ -115,14 +115,14 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 		printTrainingStart(cmd, path, t)
 	}
 	bar = newProgressBar(cmd)
-	bar.set("Training", 0, int64(t.Schedule.Steps))
+	bar.set("Training", 0, int64(t.Sizes.Steps))
 	log := newTrainingLog(cmd, t, !bar.isShown && !f.asJSON)
 	stopped := t.Train(cmd.Context(), func(h trainer.History) {
 		if log.add(h); h.Steps() == warmUpSteps {
 			limitTrainingGarbage()
 		}
 		if bar.isShown {
-			bar.set(trainingStage(h, t.Schedule), int64(h.Steps()), int64(t.Schedule.Steps))
+			bar.set(trainingStage(h, t.Sizes), int64(h.Steps()), int64(t.Sizes.Steps))
 		}
 	})
 	bar.clear()
@@ -180,7 +180,7 @@ func (f *trainFlags) finish(cmd *cobra.Command, t *trainer.Trainer, log *trainin
 		return err
 	}
 	h := t.History()
-	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Schedule.Steps, "step"))
+	kept := fmt.Sprintf("%s holds the state after %s of %s", f.output, display.Count(h.Steps()), display.Plural(t.Sizes.Steps, "step"))
 	return failureError(fmt.Errorf("%s. %s", trainer.Explain(stopped), kept))
 }
 

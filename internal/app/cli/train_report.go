@@ -16,9 +16,9 @@ import (
 )
 
 func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
-	out, s := newPrinter(cmd), t.Schedule
+	out, s := newPrinter(cmd), t.Sizes
 	length := s.Length()
-	if first := t.History().First; first > 0 {
+	if first := t.History().FirstStep; first > 0 {
 		length += ", from step " + display.Count(first)
 	}
 	rows := [][]string{{"loss", t.Setup.Objective.Type()}, {"optimizer", t.Setup.Optimizer.String()}}
@@ -35,14 +35,14 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 // A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
 type trainingLog struct {
 	printer
-	schedule     trainer.Schedule
+	sizes        trainer.Schedule
 	isLive       bool
 	printedSteps int // the number of steps in the rows printed so far
 	hasRows      bool
 }
 
 func newTrainingLog(cmd *cobra.Command, t *trainer.Trainer, isLive bool) *trainingLog {
-	return &trainingLog{printer: newPrinter(cmd), schedule: t.Schedule, isLive: isLive}
+	return &trainingLog{printer: newPrinter(cmd), sizes: t.Sizes, isLive: isLive}
 }
 
 // add prints the rows that are complete, if the log is live. It omits the last step, which a divergence would roll back.
@@ -54,12 +54,12 @@ func (l *trainingLog) add(h trainer.History) {
 
 func (l *trainingLog) printRows(h trainer.History, upTo int) {
 	const rows = 10
-	for stride := (l.schedule.Steps + rows - 1) / rows; l.printedSteps+stride <= upTo; {
+	for stride := (l.sizes.Steps + rows - 1) / rows; l.printedSteps+stride <= upTo; {
 		end := l.printedSteps + stride
 		// A row ends at a nearby evaluation, so that its training loss and held-out loss belong to the same step.
 		if i := slices.IndexFunc(h.Evaluations, func(e trainer.Evaluation) bool { return e.Steps >= end }); i >= 0 {
 			end = h.Evaluations[i].Steps
-		} else if l.schedule.HeldOut > 0 {
+		} else if l.sizes.HeldOut > 0 {
 			return
 		}
 		if end > upTo {
@@ -90,7 +90,7 @@ func (l *trainingLog) printRow(h trainer.History, end int) {
 		}
 		l.line(format, header...)
 	}
-	l.line(format, display.Count(h.First+int64(end)), fmt.Sprintf("%.3g", h.Rates[end-1]), display.Approx(mean), heldOut, accuracy)
+	l.line(format, display.Count(h.FirstStep+int64(end)), fmt.Sprintf("%.3g", h.Rates[end-1]), display.Approx(mean), heldOut, accuracy)
 	l.printedSteps, l.hasRows = end, true
 	_ = l.Flush() // a closed stdout must not stop the training
 }
@@ -131,13 +131,13 @@ type stopJSON struct {
 }
 
 func newTrainJSON(t *trainer.Trainer, stopped error) trainJSON {
-	h, s := t.History(), t.Schedule
+	h, s := t.History(), t.Sizes
 	j := trainJSON{
-		Steps: h.Steps(), FirstStep: h.First, Losses: append([]float64{}, h.Losses...), Rates: mapSlice(h.Rates, finiteOrNull),
+		Steps: h.Steps(), FirstStep: h.FirstStep, Losses: append([]float64{}, h.Losses...), Rates: mapSlice(h.Rates, finiteOrNull),
 		HoldoutSteps:      mapSlice(h.Evaluations, func(e trainer.Evaluation) int { return e.Steps }),
 		HoldoutLosses:     mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Loss) }),
 		HoldoutAccuracies: mapSlice(h.Evaluations, func(e trainer.Evaluation) *float64 { return finiteOrNull(e.Accuracy) }),
-		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.Batch,
+		Samples:           s.Samples, HoldoutSamples: s.HeldOut, Batch: s.BatchSize,
 		Seconds: h.StepTime.Seconds(), Notes: mapSlice(t.Notes, jsonText),
 	}
 	if stopped == nil {

@@ -31,9 +31,9 @@ type dataset struct {
 	columns []column
 	count   int
 
-	// fixedBatch is the only batch size that the model takes, or 0.
-	fixedBatch int
-	notes      []string
+	// fixedBatchSize is the only batch size that the model takes, or 0.
+	fixedBatchSize int
+	notes          []string
 }
 
 // A column is the data of one input.
@@ -42,8 +42,8 @@ type column struct {
 	key    string
 	values *array.Array
 
-	// isShared marks an array that is passed whole with every batch, such as a scalar.
-	isShared bool
+	// isUnbatched marks an array that is passed whole with every batch, such as a scalar.
+	isUnbatched bool
 
 	// mergedAxes counts the leading axes that the input takes as one, as a target does if the logits are [batch*sequence, classes].
 	mergedAxes int
@@ -113,7 +113,7 @@ var batchName = regexp.MustCompile(`(?i)^(batch(_?size)?|bs)$`)
 
 // findBatchAxis finds out whether the batch has a fixed size, and which inputs have no batch axis.
 func (ds *dataset) findBatchAxis(target string) error {
-	firstSize := func(c column) (size int64, isFixed bool) {
+	leadingSize := func(c column) (size int64, isFixed bool) {
 		if len(c.Type.Shape) == 0 {
 			return 0, false
 		}
@@ -122,7 +122,7 @@ func (ds *dataset) findBatchAxis(target string) error {
 	}
 	isScalar := func(c column) bool { return c.Type.Ranked && len(c.Type.Shape) == 0 }
 	isDynamic := slices.ContainsFunc(ds.columns, func(c column) bool {
-		_, isFixed := firstSize(c)
+		_, isFixed := leadingSize(c)
 		return c.Name != target && !isFixed && !isScalar(c)
 	})
 	for i := range ds.columns {
@@ -131,7 +131,7 @@ func (ds *dataset) findBatchAxis(target string) error {
 			return fmt.Errorf("the input %q is %s, with the batch on axis %d, and training takes the samples along the first; "+
 				"export the model with the batch first", c.Name, c.Type, axis)
 		}
-		switch size, isFixed := firstSize(*c); {
+		switch size, isFixed := leadingSize(*c); {
 		case c.Name == target && isScalar(*c):
 			return fmt.Errorf("%q is a scalar, so the model has no batch axis; export it with one", c.Name)
 		case c.Name == target:
@@ -139,9 +139,9 @@ func (ds *dataset) findBatchAxis(target string) error {
 				c.mergedAxes = extra + 1
 			}
 		case isScalar(*c) || isFixed && isDynamic && c.values.Rank() > 0 && int64(c.values.Shape[0]) == size:
-			c.isShared = true
+			c.isUnbatched = true
 		case isFixed:
-			ds.fixedBatch = cmp.Or(ds.fixedBatch, int(size))
+			ds.fixedBatchSize = cmp.Or(ds.fixedBatchSize, int(size))
 		}
 	}
 	return nil
@@ -156,7 +156,7 @@ func (ds *dataset) isBatchDim(d model.Dim, target string) bool {
 
 // shapeFor returns the shape in which the input gets a batch.
 func (c column) shapeFor(batch int) array.Shape {
-	if c.isShared || c.values.Rank() == 0 {
+	if c.isUnbatched || c.values.Rank() == 0 {
 		return c.values.Shape
 	}
 	shape := c.values.Shape.With(0, batch)
@@ -167,13 +167,13 @@ func (c column) shapeFor(batch int) array.Shape {
 }
 
 func (ds *dataset) checkShapes(target string) error {
-	var first *column
+	var reference *column // the column that gave the number of samples
 	for i, c := range ds.columns {
-		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(ds.fixedBatch, 1)))
+		advice, fits := feed.ShapeAdvice(c.Type, c.shapeFor(cmp.Or(ds.fixedBatchSize, 1)))
 		switch rank := len(c.Type.Shape); {
 		case c.Type.Kind != model.TensorKind:
 			return fmt.Errorf("the input %q is %s, and training can feed only tensors", c.Name, c.Type)
-		case fits && (c.isShared || c.values.Rank() > 0):
+		case fits && (c.isUnbatched || c.values.Rank() > 0):
 		case c.Name == target && c.values.Rank() == rank+1 && !c.Type.Elem.IsFloat():
 			if advice = "; give each class as a number, as in y.argmax(-1)"; c.values.Shape[rank] == 1 {
 				advice = "; drop the last axis, as in y.squeeze(-1)"
@@ -187,12 +187,12 @@ func (ds *dataset) checkShapes(target string) error {
 				ds.name, c.key, c.values, c.Type, advice)
 		}
 		switch {
-		case c.isShared:
-		case first == nil:
-			first, ds.count = &ds.columns[i], c.values.Shape[0]
+		case c.isUnbatched:
+		case reference == nil:
+			reference, ds.count = &ds.columns[i], c.values.Shape[0]
 		case c.values.Shape[0] != ds.count:
 			return fmt.Errorf("%s: %q has %s, and %q has %s; the first axis must count the samples in both",
-				ds.name, first.key, display.Plural(ds.count, "sample"), c.key, display.Count(c.values.Shape[0]))
+				ds.name, reference.key, display.Plural(ds.count, "sample"), c.key, display.Count(c.values.Shape[0]))
 		}
 	}
 	if ds.count == 0 {
@@ -260,7 +260,7 @@ func (ds *dataset) batch(indexes []int) map[string]eval.Value {
 }
 
 func (c column) take(indexes []int) *array.Array {
-	if c.isShared {
+	if c.isUnbatched {
 		return c.values
 	}
 	taken := array.New(c.values.Elem, c.shapeFor(len(indexes))...)
@@ -275,7 +275,7 @@ func (ds *dataset) column(name string) column {
 // firstNonFinite returns the first of some samples in which an input holds NaN or an infinity.
 func (ds *dataset) firstNonFinite(name string, indexes []int) (sample int, found bool) {
 	for _, c := range ds.columns {
-		for i := 0; c.Name == name && !c.isShared && i < len(indexes); i++ {
+		for i := 0; c.Name == name && !c.isUnbatched && i < len(indexes); i++ {
 			if !isAllFinite(c.take(indexes[i : i+1])) {
 				return indexes[i], true
 			}

@@ -18,9 +18,6 @@ import (
 	"onnxtui/model/train"
 )
 
-// ignoreIndex is the target that cross-entropy ignores.
-const ignoreIndex = -100
-
 // An evaluator runs the part of a model that gives the prediction and the loss.
 type evaluator struct {
 	train.Objective
@@ -64,7 +61,7 @@ func (t *Trainer) isClassification() bool {
 
 // checkTargets compares the targets' shape with the prediction for one batch, since the prediction's shape may not be inferable.
 func (t *Trainer) checkTargets(ctx context.Context) error {
-	indexes, target := t.sampler.trained[:t.Schedule.Batch], t.dataset.column(t.evaluator.Target)
+	indexes, target := t.sampler.training[:t.Sizes.BatchSize], t.dataset.column(t.evaluator.Target)
 	outputs, err := t.forward(ctx, indexes)
 	prediction, isComputed := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
 	if !isComputed || ctx.Err() != nil {
@@ -88,15 +85,17 @@ func (t *Trainer) checkTargets(ctx context.Context) error {
 
 func (t *Trainer) checkClasses(target column, classes int) error {
 	targets := array.Data[int64](target.values)
-	wrong := slices.IndexFunc(targets, func(class int64) bool { return class != ignoreIndex && (class < 0 || class >= int64(classes)) })
+	isCounted := func(class int64) bool { return class != train.IgnoreIndex }
+	wrong := slices.IndexFunc(targets, func(class int64) bool { return isCounted(class) && (class < 0 || class >= int64(classes)) })
 	switch {
 	case wrong >= 0:
 		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; "+
 			"number them from 0 to %d, and use %d to ignore one",
-			t.dataset.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes), classes-1, ignoreIndex)
-	case !slices.ContainsFunc(targets, func(class int64) bool { return class != ignoreIndex }):
+			t.dataset.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes),
+			classes-1, train.IgnoreIndex)
+	case !slices.ContainsFunc(targets, isCounted):
 		return fmt.Errorf("%s: %q holds no class but %d, which is ignored, so there is nothing to learn", t.dataset.name, target.key,
-			ignoreIndex)
+			train.IgnoreIndex)
 	}
 	return nil
 }
@@ -104,11 +103,11 @@ func (t *Trainer) checkClasses(target column, classes int) error {
 // Evaluate adds the held-out loss of the current state to the history, unless that loss is there already or nothing is held out.
 func (t *Trainer) Evaluate(ctx context.Context) error {
 	start, h := time.Now(), t.History()
-	if last, isEvaluated := h.LastEvaluation(); t.Schedule.HeldOut == 0 || isEvaluated && last.Steps == h.Steps() {
+	if last, isEvaluated := h.LastEvaluation(); t.Sizes.HeldOut == 0 || isEvaluated && last.Steps == h.Steps() {
 		return nil
 	}
-	var loss, right, counted float64
-	for indexes := range slices.Chunk(t.sampler.heldOut, t.Schedule.Batch) {
+	var loss, totalCorrect, counted float64
+	for indexes := range slices.Chunk(t.sampler.heldOut, t.Sizes.BatchSize) {
 		outputs, err := t.forward(ctx, indexes)
 		if err != nil {
 			return err
@@ -118,10 +117,10 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 			logits := raw.Of(outputs[t.evaluator.Prediction]).(*array.Array)
 			correct, count = countCorrect(logits, t.dataset.column(t.evaluator.Target).take(indexes))
 		}
-		loss, right, counted = loss+count*scalar(outputs[t.evaluator.Output]), right+correct, counted+count
+		loss, totalCorrect, counted = loss+count*scalar(outputs[t.evaluator.Output]), totalCorrect+correct, counted+count
 	}
 	t.record(func(h *History) {
-		h.Evaluations = append(h.Evaluations, Evaluation{h.Steps(), loss / counted, right / counted})
+		h.Evaluations = append(h.Evaluations, Evaluation{h.Steps(), loss / counted, totalCorrect / counted})
 		h.EvaluationTime += time.Since(start)
 	})
 	return nil
@@ -131,7 +130,7 @@ func (t *Trainer) Evaluate(ctx context.Context) error {
 func countCorrect(logits, targets *array.Array) (correct, counted float64) {
 	classes := logits.Shape[logits.Rank()-1]
 	for i, class := range array.Data[int64](targets) {
-		if class == ignoreIndex {
+		if class == train.IgnoreIndex {
 			continue
 		}
 		row := array.Data[float64](logits.Range(i*classes, (i+1)*classes).As(model.Float64))

@@ -21,7 +21,7 @@ type Gradients struct {
 
 	steps, spacing int
 	median         float64 // of Latest, without the zeros
-	firstMedian    float64
+	initialMedian  float64 // the median of the earliest step with a gradient that is not zero
 }
 
 func newGradients(setup train.Setup) *Gradients {
@@ -41,12 +41,12 @@ func (g *Gradients) withStep(outputs map[string]eval.Value) *Gradients {
 			next.Latest[i] = normOf(a)
 		}
 	}
-	if live := slices.DeleteFunc(slices.Clone(next.Latest), func(norm float64) bool { return norm == 0 }); len(live) > 0 {
-		slices.Sort(live)
-		next.median = live[len(live)/2]
+	if nonZero := slices.DeleteFunc(slices.Clone(next.Latest), func(norm float64) bool { return norm == 0 }); len(nonZero) > 0 {
+		slices.Sort(nonZero)
+		next.median = nonZero[len(nonZero)/2]
 	}
-	if g.firstMedian == 0 {
-		next.firstMedian = next.median
+	if g.initialMedian == 0 {
+		next.initialMedian = next.median
 	}
 	if g.steps%g.spacing != 0 {
 		return &next
@@ -69,7 +69,7 @@ const (
 	Healthy   Health = iota
 	Vanishing        // a millionth of the median parameter's, or less
 	Dead             // zero now, and in the last quarter of Past
-	Exploding        // a thousand times both its own first norm and the first median, or more
+	Exploding        // a thousand times both its own initial norm and the initial median, or more
 )
 
 func (h Health) String() string { return [...]string{"healthy", "vanishing", "dead", "exploding"}[h] }
@@ -80,12 +80,12 @@ func (g *Gradients) Health(i int) Health {
 		return Healthy
 	}
 	// One batch can leave a parameter unused, such as an expert in a mixture-of-experts layer.
-	wasLive := slices.ContainsFunc(g.Past[len(g.Past)*3/4:], func(norms []float64) bool { return norms[i] != 0 })
+	wasNonZero := slices.ContainsFunc(g.Past[len(g.Past)*3/4:], func(norms []float64) bool { return norms[i] != 0 })
 	switch norm := g.Latest[i]; {
-	case norm == 0 && !wasLive:
+	case norm == 0 && !wasNonZero:
 		return Dead
 	case norm == 0:
-	case !(norm < 1e3*max(g.Past[0][i], g.firstMedian)):
+	case !(norm < 1e3*max(g.Past[0][i], g.initialMedian)):
 		return Exploding
 	case norm <= 1e-6*g.median:
 		return Vanishing

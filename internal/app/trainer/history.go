@@ -7,8 +7,8 @@ import (
 
 // A History is what a run has measured. Later steps do not change a copy.
 type History struct {
-	// First is the model's step counter when the run began.
-	First int64
+	// FirstStep is the model's step counter when the run began.
+	FirstStep int64
 
 	// Losses holds each step's loss before its update, and Rates its learning rate.
 	Losses, Rates []float64
@@ -27,7 +27,7 @@ type Evaluation struct {
 	Steps int
 	Loss  float64
 
-	// Accuracy is the share of the targets that are the top class. It is NaN if the loss is not over classes.
+	// Accuracy is the fraction of the targets that are the top class. It is NaN if the loss is not over classes.
 	Accuracy float64
 }
 
@@ -35,7 +35,7 @@ type Evaluation struct {
 func (h History) Steps() int { return len(h.Losses) }
 
 // Next returns the model's step counter after the run's updates so far.
-func (h History) Next() int64 { return h.First + int64(h.Steps()) }
+func (h History) Next() int64 { return h.FirstStep + int64(h.Steps()) }
 
 // LastEvaluation returns the latest evaluation, and reports whether there is one.
 func (h History) LastEvaluation() (Evaluation, bool) {

@@ -22,17 +22,17 @@ type Sample struct {
 
 // Sample returns a sample by its number, which wraps around. A model with a fixed batch size also gets the following samples.
 func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error) {
-	ds, schedule, err := o.plan(m, data)
+	ds, sizes, err := o.match(m, data)
 	if err != nil {
 		return nil, err
 	}
-	trained, candidates := split(ds.count, schedule.HeldOut, o.Seed)
+	training, candidates := split(ds.count, sizes.HeldOut, o.Seed)
 	kind := "held-out sample"
 	if len(candidates) == 0 {
-		candidates, kind = trained, "sample"
+		candidates, kind = training, "sample"
 	}
 	sample := &Sample{Number: number % len(candidates), Class: -1}
-	indexes := make([]int, cmp.Or(ds.fixedBatch, 1))
+	indexes := make([]int, cmp.Or(ds.fixedBatchSize, 1))
 	for i := range indexes {
 		indexes[i] = candidates[(sample.Number+i)%len(candidates)]
 	}

@@ -51,22 +51,22 @@ func StateAt(ctx context.Context, m, earlier *model.Model, changed []string) (St
 	if err != nil {
 		return nil, err
 	}
-	shared := slices.DeleteFunc(slices.Concat(setup.State(), changed), func(name string) bool {
+	inBoth := slices.DeleteFunc(slices.Concat(setup.State(), changed), func(name string) bool {
 		_, isInEarlier := earlier.Graph().Initializer(name)
 		_, isInNow := m.Graph().Initializer(name)
 		return !isInEarlier || !isInNow
 	})
-	state, err := ReadState(ctx, earlier, shared, 0)
+	state, err := ReadState(ctx, earlier, inBoth, 0)
 	if err != nil {
 		return nil, err
 	}
-	first, _ := strconv.ParseFloat(setup.Optimizer.Get("initial_accumulator_value"), 64) // 0 for the types that lack it
+	initialMoment, _ := strconv.ParseFloat(setup.Optimizer.Get("initial_accumulator_value"), 64) // 0 for the types that lack it
 	for _, p := range setup.Parameters {
 		weight, _ := m.Graph().Initializer(p.Input)
 		shape := array.ShapeOf(weight.Dims())
 		for _, moment := range p.Moments {
 			if state[moment] == nil || state[moment].Len() != shape.Len() {
-				state[moment] = array.Of(slices.Repeat([]float64{first}, shape.Len()), shape...).As(weight.Elem())
+				state[moment] = array.Of(slices.Repeat([]float64{initialMoment}, shape.Len()), shape...).As(weight.Elem())
 			}
 		}
 	}

@@ -1,4 +1,6 @@
 // Package trainer runs the training loop of a model that has a loss and an optimizer, on the built-in engine.
+//
+// In this package, a run is a training run, and a step is a training step: one update of the weights from one batch.
 package trainer
 
 import (
@@ -19,15 +21,15 @@ import (
 	"onnxtui/model/train"
 )
 
-// Options configures a run. The zero value trains for one epoch, and holds nothing out.
+// Options configures a training run. The zero value trains for one epoch, and holds nothing out.
 type Options struct {
 	// Steps is the length of the run. If Steps is 0, Epochs is used.
 	Steps, Epochs int
 
-	// Batch is by default the model's fixed batch size, or else [DefaultBatch].
+	// Batch is the batch size. By default it is the model's fixed batch size, or else [DefaultBatch].
 	Batch int
 
-	// Holdout is the share of the samples that is not trained on.
+	// Holdout is the fraction of the samples that is not trained on.
 	Holdout float64
 
 	// Seed chooses the samples that are held out, the order of the others, and the numbers of random operators.
@@ -41,14 +43,11 @@ type Options struct {
 	WatchesGradients bool
 }
 
-// nextSuffix is added to a state input's name to name the output that holds its value for the next step.
-const nextSuffix = ".next"
-
-// A Trainer is one run. [Trainer.History] may be called at any time, and the other methods by one goroutine at a time.
+// A Trainer is one training run. [Trainer.History] may be called at any time, and the other methods by one goroutine at a time.
 type Trainer struct {
 	Options
-	Schedule Schedule
-	Setup    train.Setup
+	Sizes Schedule
+	Setup train.Setup
 
 	// Notes describes conversions and choices that the user might not expect.
 	Notes []string
@@ -86,17 +85,18 @@ func Check(m *model.Model) (train.Setup, error) {
 // Plan checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New],
 // and takes a model that has no loss yet.
 func (o Options) Plan(m *model.Model, data *Data) (Schedule, error) {
-	_, schedule, err := o.plan(m, data)
-	return schedule, err
+	_, sizes, err := o.match(m, data)
+	return sizes, err
 }
 
-func (o Options) plan(m *model.Model, data *Data) (*dataset, Schedule, error) {
+// match matches the data with the model's inputs, and divides it.
+func (o Options) match(m *model.Model, data *Data) (*dataset, Schedule, error) {
 	ds, err := matchInputs(m, data)
 	if err != nil {
 		return nil, Schedule{}, err
 	}
-	schedule, err := o.schedule(ds)
-	return ds, schedule, err
+	sizes, err := o.sizes(ds)
+	return ds, sizes, err
 }
 
 // New prepares a run. It runs one batch forward, and rejects data that does not fit the model.
@@ -105,7 +105,7 @@ func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer
 	if t.Setup, err = Check(m); err != nil {
 		return nil, err
 	}
-	if t.dataset, t.Schedule, err = o.plan(m, data); err != nil {
+	if t.dataset, t.Sizes, err = o.match(m, data); err != nil {
 		return nil, err
 	}
 	if err := t.dataset.convert(ctx, o.Memory); err != nil {
@@ -114,10 +114,10 @@ func New(ctx context.Context, m *model.Model, data *Data, o Options) (t *Trainer
 	if t.current, err = ReadState(ctx, m, t.Setup.State(), o.Memory); err != nil {
 		return nil, err
 	}
-	if t.history.First, err = t.current.counter(t.Setup.Step); err != nil {
+	if t.history.FirstStep, err = t.current.counter(t.Setup.Step); err != nil {
 		return nil, err
 	}
-	t.sampler, t.Notes = newSampler(t.Schedule, o.Seed), slices.Concat(t.dataset.notes, t.Schedule.Notes)
+	t.sampler, t.Notes = newSampler(t.Sizes, o.Seed), slices.Concat(t.dataset.notes, t.Sizes.Notes)
 	if t.evaluator, err = newEvaluator(ctx, m, *t.Setup.Objective); err != nil {
 		return nil, err
 	}
@@ -157,13 +157,13 @@ func (t *Trainer) record(change func(*History)) {
 func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 	for {
 		h := t.History()
-		isLast := h.Steps() >= t.Schedule.Steps
+		isLast := h.Steps() >= t.Sizes.Steps
 		if isLast {
 			if err := t.checkLastState(ctx); err != nil {
 				return err
 			}
 		}
-		if isLast || h.Steps()%t.Schedule.stepsPerEvaluation() == 0 {
+		if isLast || h.Steps()%t.Sizes.stepsPerEvaluation() == 0 {
 			if err := t.Evaluate(ctx); err != nil || isLast {
 				return err
 			}
@@ -178,7 +178,7 @@ func (t *Trainer) Train(ctx context.Context, progress func(History)) error {
 }
 
 // Extend makes the run end after the given number of further steps.
-func (t *Trainer) Extend(steps int) { t.Schedule.Steps = min(t.History().Steps()+steps, maxSteps) }
+func (t *Trainer) Extend(steps int) { t.Sizes.Steps = min(t.History().Steps()+steps, maxSteps) }
 
 // engineOptions gives each step a different seed.
 func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
@@ -209,10 +209,10 @@ func (t *Trainer) step(ctx context.Context) error {
 	}
 	next := State{}
 	for _, name := range t.Setup.State() {
-		a, isGiven := raw.Of(outputs[name+nextSuffix]).(*array.Array)
+		a, isGiven := raw.Of(outputs[name+train.NextSuffix]).(*array.Array)
 		if !isGiven {
 			return fmt.Errorf("the model lacks the output %q, which carries its training state; `optimizer set type=%s` writes it again",
-				name+nextSuffix, t.Setup.Optimizer.Type())
+				name+train.NextSuffix, t.Setup.Optimizer.Type())
 		}
 		if next[name] = a; !isAllFinite(a) {
 			return t.diverge(ctx, step, samples, loss, name)
@@ -220,7 +220,7 @@ func (t *Trainer) step(ctx context.Context) error {
 	}
 	gradients := t.History().Gradients.withStep(outputs)
 	for name := range next {
-		delete(outputs, name+nextSuffix)
+		delete(outputs, name+train.NextSuffix)
 	}
 	t.release(t.previous.values())
 	t.previous, t.current = t.current, next

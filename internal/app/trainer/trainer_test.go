@@ -172,8 +172,8 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 
 func TestOtherLayoutsOfData(t *testing.T) {
 	data, fixed := largestOfThree(9), trainable("input x f32[2,3]; weight w f32[3,3]; y = MatMul x w; output y f32[2,3]", "sgd")
-	Equal(t, trained(t, fixed, data, trainer.Options{Holdout: 0.1}).Schedule, trainer.Schedule{
-		Samples: 7, HeldOut: 2, Batch: 2, Steps: 3, StepsPerEpoch: 3,
+	Equal(t, trained(t, fixed, data, trainer.Options{Holdout: 0.1}).Sizes, trainer.Schedule{
+		Samples: 7, HeldOut: 2, BatchSize: 2, Steps: 3, StepsPerEpoch: 3,
 		Notes: []string{"The model takes only batches of 2, so each epoch leaves out 1 sample."},
 	})
 	_, err := trainer.New(t.Context(), fixed, data, trainer.Options{Batch: 4})

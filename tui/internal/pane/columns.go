@@ -65,14 +65,14 @@ func (c *columnLayout) View(width, height int) []text.Line {
 	if width != c.width {
 		c.layOut(width)
 	}
-	shares := 0
+	totalFlex := 0
 	for _, col := range c.columns {
-		shares += col.flex
+		totalFlex += col.flex
 	}
 	blocks := make([][]text.Line, len(c.columns))
 	for i, col := range c.columns {
-		columnWidth := width * col.flex / shares
-		width, shares = width-columnWidth, shares-col.flex
+		columnWidth := width * col.flex / totalFlex
+		width, totalFlex = width-columnWidth, totalFlex-col.flex
 		blocks[i] = text.OnMouse(c.pagers[i].View(columnWidth, height, i == c.focus), func() { c.focus = i }, nil)
 	}
 	return text.JoinHorizontal(blocks...)

@@ -197,7 +197,7 @@ func (p *initializersPane) Actions() []ui.Action {
 		scan = ui.Bind("w", "types", "List types and sizes again", func() { p.showStats = false })
 	}
 	return append(p.list.Actions(
-		ui.Bind("i", "inspect", "See statistics, a heat map and the values", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
+		ui.Bind("i", "inspect", "See statistics, a heat map and the elements", func() { inspector.Open(p.app, w.Name, w.Tensor) }), scan,
 		ui.Bind("s", "sort", "Choose the sort column; choose it again to reverse the order", p.chooseOrder), toConsumer,
 	), placeActions(p.app, w.place())...)
 }

@@ -15,49 +15,49 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A metadataOwner is a part of the model that has metadata.
-type metadataOwner struct {
+// A metadataHolder is a part of the model that has metadata, with its title and name in the list.
+type metadataHolder struct {
 	edit.Holder
 	title, name string
 
-	// options returns the command options that select the owner. It is a function because it may have to search the graph.
+	// options returns the command options that select the holder. It is a function because it may have to search the graph.
 	options func() []command.Option
 }
 
-func modelMetadataOwner(m *model.Model) metadataOwner {
-	return metadataOwner{edit.OnModel(m), "Model", "", func() []command.Option { return nil }}
+func modelMetadataHolder(m *model.Model) metadataHolder {
+	return metadataHolder{edit.OnModel(m), "Model", "", func() []command.Option { return nil }}
 }
 
-func graphMetadataOwner(g *model.Graph) metadataOwner {
-	return metadataOwner{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
+func graphMetadataHolder(g *model.Graph) metadataHolder {
+	return metadataHolder{edit.OnGraph(g), "Graph", describe.GraphPath(g), func() []command.Option { return command.OnGraph(g) }}
 }
 
-// metadataOwnersAt returns the owners at a place: a node and its first outputs, or a value.
-func metadataOwnersAt(at ui.Place) (owners []metadataOwner) {
+// metadataHoldersAt returns the holders at a place: a node and its first outputs, or a value.
+func metadataHoldersAt(at ui.Place) (holders []metadataHolder) {
 	if n := at.Node; at.IsNode() {
 		options := func() []command.Option { return command.OnNode(n) }
-		owners = append(owners, metadataOwner{edit.OnNode(n), "Selected node", describe.Name(n), options})
+		holders = append(holders, metadataHolder{edit.OnNode(n), "Selected node", describe.Name(n), options})
 	}
 	values := describe.Values(at)
 	for _, v := range values[:min(len(values), 16)] {
 		title := ui.IfElse(at.IsNode(), "Node output", "Selected value")
-		owners = append(owners, metadataOwner{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
+		holders = append(holders, metadataHolder{edit.OnValue(v), title, v.Name(), func() []command.Option { return command.OnValue(v) }})
 	}
-	return owners
+	return holders
 }
 
 type rowKind int
 
 const (
-	headingRow rowKind = iota
-	headerRow
+	titleRow      rowKind = iota // a section's title, or an empty line
+	modelFieldRow                // a field of the model's header, such as its producer
 	entryRow
 	addRow
 )
 
 type metadataRow struct {
 	kind rowKind
-	metadataOwner
+	metadataHolder
 	model.Entry
 }
 
@@ -79,23 +79,23 @@ func NewMetadata(app ui.App) ui.Pane {
 func metadataRows(s *ui.State) []metadataRow {
 	m := s.Model()
 	var rows []metadataRow
-	section := func(owner metadataOwner) {
-		rows = append(rows, metadataRow{kind: headingRow, metadataOwner: owner})
-		for _, e := range owner.Metadata() {
-			rows = append(rows, metadataRow{entryRow, owner, e})
+	section := func(holder metadataHolder) {
+		rows = append(rows, metadataRow{kind: titleRow, metadataHolder: holder})
+		for _, e := range holder.Metadata() {
+			rows = append(rows, metadataRow{entryRow, holder, e})
 		}
-		rows = append(rows, metadataRow{kind: addRow, metadataOwner: owner}, metadataRow{})
+		rows = append(rows, metadataRow{kind: addRow, metadataHolder: holder}, metadataRow{})
 	}
-	section(modelMetadataOwner(m))
-	header := modelMetadataOwner(m)
+	section(modelMetadataHolder(m))
+	header := modelMetadataHolder(m)
 	header.title = "Header"
-	rows = append(rows, metadataRow{kind: headingRow, metadataOwner: header})
+	rows = append(rows, metadataRow{kind: titleRow, metadataHolder: header})
 	for _, field := range command.HeaderFields() {
-		rows = append(rows, metadataRow{headerRow, header, model.Entry{Key: field.Name, Value: field.Get(m)}})
+		rows = append(rows, metadataRow{modelFieldRow, header, model.Entry{Key: field.Name, Value: field.Get(m)}})
 	}
 	rows = append(rows, metadataRow{})
-	for _, owner := range append(metadataOwnersAt(s.Selected), graphMetadataOwner(s.Selected.Graph)) {
-		section(owner)
+	for _, holder := range append(metadataHoldersAt(s.Selected), graphMetadataHolder(s.Selected.Graph)) {
+		section(holder)
 	}
 	return rows[:len(rows)-1]
 }
@@ -117,7 +117,7 @@ func (p *metadataPane) Refresh() {
 	}
 	p.rows, p.pendingKey = rows, ""
 	p.list.SetRows(widget.Rows{
-		Len: len(rows), Draw: p.draw, IsHeading: func(i int) bool { return rows[i].kind == headingRow },
+		Len: len(rows), Draw: p.draw, IsHeading: func(i int) bool { return rows[i].kind == titleRow },
 		Match: func(i int, f widget.Filter) bool { return f.Matches(rows[i].Key, rows[i].Value) },
 	}, row)
 }
@@ -125,7 +125,7 @@ func (p *metadataPane) Refresh() {
 func (p *metadataPane) draw(row, width int) text.Line {
 	r, keyWidth := p.rows[row], min(width*2/5, 32)
 	switch r.kind {
-	case headingRow:
+	case titleRow:
 		return text.Join(text.New(themes.Heading, r.title), text.Space(2), text.Name(themes.Muted, r.name, width-len(r.title)-2))
 	case addRow:
 		return text.Muted("  + add an entry")
@@ -158,19 +158,19 @@ func (p *metadataPane) describe(row int, page *widget.Page) {
 }
 
 func (p *metadataPane) Actions() []ui.Action {
-	r := metadataRow{metadataOwner: modelMetadataOwner(p.app.State().Model())}
+	r := metadataRow{metadataHolder: modelMetadataHolder(p.app.State().Model())}
 	if row, ok := p.list.Selected(); ok {
 		r = p.rows[row]
 	}
 	remember := func(key string) { p.pendingKey = key }
-	add := ui.Bind("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataOwner, nil, remember) })
+	add := ui.Bind("a", "add", "Add an entry", func() { editEntry(p.app, r.metadataHolder, nil, remember) })
 	copyValue := ui.Bind("y", "copy", "Copy the value to the clipboard", func() { p.app.Copy(r.Value) })
 	switch r.kind {
-	case headerRow:
+	case modelFieldRow:
 		return p.list.Actions(ui.Bind("e", "edit", "Edit the field", func() { editHeader(p.app, r.Entry) }), add, copyValue)
 	case entryRow:
 		return p.list.Actions(
-			ui.Bind("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataOwner, &r.Entry, remember) }), add,
+			ui.Bind("e", "edit", "Edit the entry", func() { editEntry(p.app, r.metadataHolder, &r.Entry, remember) }), add,
 			ui.Bind("d", "delete", "Delete the entry", func() {
 				p.app.Apply(nil, command.New("meta delete", []string{r.Key}, r.options()...))
 			}).Or("delete"),

@@ -15,18 +15,18 @@ import (
 // metadataAction returns the key that adds an entry to what is at a place.
 func metadataAction(app ui.App, at ui.Place) ui.Action {
 	return ui.Bind("m", "metadata", "Add a metadata entry to the selection; edit entries in the Metadata pane", func() {
-		editEntry(app, append(metadataOwnersAt(at), graphMetadataOwner(at.Graph))[0], nil, func(string) {})
+		editEntry(app, append(metadataHoldersAt(at), graphMetadataHolder(at.Graph))[0], nil, func(string) {})
 	})
 }
 
 // editEntry opens the form for an entry, or for a new entry if old is nil. It calls onKey with the typed key each time that the form is
 // validated.
-func editEntry(app ui.App, owner metadataOwner, old *model.Entry, onKey func(key string)) {
-	form, start, focus := &dialog.Form{Title: "Add metadata to " + owner.String(), SubmitLabel: "add"}, model.Entry{}, 0
+func editEntry(app ui.App, holder metadataHolder, old *model.Entry, onKey func(key string)) {
+	form, start, focus := &dialog.Form{Title: "Add metadata to " + holder.String(), SubmitLabel: "add"}, model.Entry{}, 0
 	if old != nil {
-		form.Title, form.SubmitLabel, start, focus = "Edit metadata of "+owner.String(), "change", *old, 1
+		form.Title, form.SubmitLabel, start, focus = "Edit metadata of "+holder.String(), "change", *old, 1
 	}
-	key, options, entries := dialog.NewTextField(start.Key), owner.options(), owner.Metadata()
+	key, options, entries := dialog.NewTextField(start.Key), holder.options(), holder.Metadata()
 	value, tooLong := dialog.NewTextArea(start.Value)
 	file := dialog.NewTextField("")
 	fields := []dialog.Field{

@@ -107,7 +107,7 @@ func (t *moduleTree) itemActions(it outline.Item) (actions []ui.Action) {
 	case it.Group != nil && it.Expanded:
 		return []ui.Action{collapse.Or("enter", "space")}
 	case it.Group != nil:
-		actions = append(actions, ui.Bind("enter", "open", "Open the module", func() {
+		actions = append(actions, ui.Bind("enter", "expand", "Expand the module", func() {
 			t.Expand(t.outline, it.Group)
 			t.rebuild(func(v *outline.View) int { return v.FindGroup(it.Group) })
 		}).Or("space", "+", "="))

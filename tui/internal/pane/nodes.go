@@ -188,11 +188,11 @@ func (p *nodesPane) Actions() []ui.Action {
 		marked, marking = append(marked, marking...), nil
 	}
 	if it.Group != nil {
-		return p.expandBeforeFilter(slices.Concat(p.list.Actions(append(marked, actions...)...), marking, p.viewActions(p.at)))
+		return p.ungroupBeforeFilter(slices.Concat(p.list.Actions(append(marked, actions...)...), marking, p.viewActions(p.at)))
 	}
 	toProducer, toConsumer := describe.EdgeActions(p.app, p.at)
 	actions = slices.Concat(marked, []ui.Action{toProducer, toConsumer}, describe.NestingActions(p.app, p.at), actions)
-	return p.expandBeforeFilter(slices.Concat(p.list.Actions(actions...), placeActions(p.app, p.at), marking, p.viewActions(p.at)))
+	return p.ungroupBeforeFilter(slices.Concat(p.list.Actions(actions...), placeActions(p.app, p.at), marking, p.viewActions(p.at)))
 }
 
 func (p *nodesPane) markingActions(it outline.Item) []ui.Action {
@@ -208,8 +208,8 @@ func (p *nodesPane) markingActions(it outline.Item) []ui.Action {
 	return []ui.Action{p.markAction(it, func() { p.list.Move(1) }), all}
 }
 
-// expandBeforeFilter makes the filter key turn off the grouping by module first, so that the filter sees every node.
-func (p *nodesPane) expandBeforeFilter(actions []ui.Action) []ui.Action {
+// ungroupBeforeFilter makes the filter key turn off the grouping by module first, so that the filter sees every node.
+func (p *nodesPane) ungroupBeforeFilter(actions []ui.Action) []ui.Action {
 	if filter, ok := ui.FindAction(actions, "/"); ok && p.ByModule {
 		actions[slices.IndexFunc(actions, func(a ui.Action) bool { return a.Keys[0] == "/" })].Run = func() {
 			p.ByModule = false

@@ -53,7 +53,7 @@ func (p *overviewPane) Actions() []ui.Action {
 			surgery.Replace(p.app, p.selectedLink().Name)
 		}))
 	}
-	const help = "Rename the input, output or weight, or change its type, dimensions or values; on other rows, edit the first input"
+	const help = "Rename the input, output or weight, or change its type, dimensions or elements; on other rows, edit the first input"
 	if v, label, ok := p.editTarget(); ok && label == editOutput {
 		actions = append(actions, ui.Bind("e", label, help, func() { surgery.EditOutput(p.app, v) }))
 	} else if ok {
@@ -117,7 +117,7 @@ func writeModelProperties(p describe.Page) {
 		widget.NumberProperty("parameters", display.Count(s.Summary.Parameters)),
 	}
 	if s.Summary.OtherValues > s.Summary.Parameters/10 {
-		properties = append(properties, widget.NumberProperty("in constants", display.Plural(s.Summary.OtherValues, "value")))
+		properties = append(properties, widget.NumberProperty("in constants", display.Plural(s.Summary.OtherValues, "element")))
 	}
 	if loss := s.Summary.Training.Objective; loss != nil {
 		properties = append(properties, widget.Property{Label: "loss", Value: loss.Title()})

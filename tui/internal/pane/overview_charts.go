@@ -57,11 +57,11 @@ func writeCompute(p describe.Page) {
 }
 
 func writeBytes(p describe.Page) {
-	shares := p.App.State().Summary.BytesByType
-	if len(shares) == 0 {
+	bytesByType := p.App.State().Summary.BytesByType
+	if len(bytesByType) == 0 {
 		p.Add(text.Muted("The model holds no tensors."))
 	}
-	describe.BarChart{Role: func(string) themes.Role { return themes.Declared }, Format: display.Bytes}.Write(p, shares)
+	describe.BarChart{Role: func(string) themes.Role { return themes.Declared }, Format: display.Bytes}.Write(p, bytesByType)
 }
 
 func writeLargest(p describe.Page) {

@@ -21,7 +21,7 @@ type trainingPane struct {
 	columnLayout
 	gradients gradientList
 
-	// wantsSetup is the user's choice of the Setup tab. It lasts until a run starts or resumes.
+	// wantsSetup is the user's choice of the Setup tab. It lasts until a training run starts or resumes.
 	wantsSetup, wasRunning bool
 }
 
@@ -31,19 +31,19 @@ func NewTraining(app ui.App) ui.Pane {
 		titled := func(title string, sections ...section) column {
 			return column{text.New(themes.Heading, title), 1, sections}
 		}
-		steps := []section{writeOptimizer, heading("Scheduler"), writeScheduler}
-		objective := []section{writeLoss, writeRunInterface, writeParameters, writeTrainingInfo}
+		optimizer := []section{writeOptimizer, heading("Scheduler"), writeScheduler}
+		objective := []section{writeLoss, writeFeedsAndResults, writeTrainedWeights, writeTrainingInfo}
 		switch {
 		case width >= widget.WideScreen:
 			return []column{
-				titled("Optimizer", writeOptimizer, writeParameters, writeTrainingInfo),
-				titled("Loss", writeLoss, writeRunInterface),
+				titled("Optimizer", writeOptimizer, writeTrainedWeights, writeTrainingInfo),
+				titled("Loss", writeLoss, writeFeedsAndResults),
 				titled("Scheduler", writeScheduler),
 			}
 		case width >= 72:
-			return []column{titled("Optimizer", steps...), titled("Loss", objective...)}
+			return []column{titled("Optimizer", optimizer...), titled("Loss", objective...)}
 		}
-		return []column{titled("Optimizer", slices.Concat(steps, []section{heading("Loss")}, objective)...)}
+		return []column{titled("Optimizer", slices.Concat(optimizer, []section{heading("Loss")}, objective)...)}
 	}}}
 }
 
@@ -60,7 +60,7 @@ func (p *trainingPane) canRepeat() bool {
 }
 
 func (p *trainingPane) View(width, height int) []text.Line {
-	status := p.viewStatus(width, height)
+	status := p.viewStatusBox(width, height)
 	if p.showsSetup() {
 		return append(status, p.columnLayout.View(width, height-len(status))...)
 	}
@@ -68,12 +68,12 @@ func (p *trainingPane) View(width, height int) []text.Line {
 }
 
 func (p *trainingPane) Actions() []ui.Action {
-	run := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
-	t, setup, steps, next := &p.app.State().Training, p.app.State().Summary.Training, p.setupSteps(), p.nextStep()
-	actions := []ui.Action{ui.Bind("space", next.label, "Do the next step: complete the setup, train, pause or resume", next.choose)}
+	apply := func(name string) func() { return func() { p.app.Apply(nil, command.New(name, nil)) } }
+	t, setup, items, next := &p.app.State().Training, p.app.State().Summary.Training, p.setupItems(), p.nextAction()
+	actions := []ui.Action{ui.Bind("space", next.label, "Complete the setup, and then train, pause or resume", next.choose)}
 	if last := t.Last(); last != nil {
 		label := ui.If(last.Committed == p.app.State().Model() && (last.Status == ui.Failed || len(last.Notes) > 0), "report")
-		actions = append(actions, ui.Bind("m", label, "Show the last run's metrics and notes, and why it stopped", p.showReport))
+		actions = append(actions, ui.Bind("m", label, "Show the last training run's metrics and notes, and why it stopped", p.showReport))
 	}
 	if p.canRepeat() {
 		actions = append(actions,
@@ -84,18 +84,18 @@ func (p *trainingPane) Actions() []ui.Action {
 				func() { training.Restart(p.app) }))
 	}
 	actions = append(actions,
-		ui.Bind("o", "optimizer", "Add or change the optimizer", steps[1].choose).Or("a", "e"),
-		ui.Bind("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", steps[2].choose),
-		ui.Bind("L", "loss", "Add or change the loss", steps[0].choose),
-		ui.Bind("D", "data", "Choose the data, the run length, the batch size and the held-out fraction", steps[3].choose))
+		ui.Bind("o", "optimizer", "Add or change the optimizer", items[1].choose).Or("a", "e"),
+		ui.Bind("s", ui.If(setup.Optimizer != nil, "scheduler"), "Add or change the scheduler", items[2].choose),
+		ui.Bind("L", "loss", "Add or change the loss", items[0].choose),
+		ui.Bind("D", "data", "Choose the data, the training length, the batch size and the held-out fraction", items[3].choose))
 	if setup.Optimizer != nil || setup.Objective != nil {
-		actions = append(actions, ui.Bind("x", "strip", "Remove all training nodes, and keep the weights", run("training strip")))
+		actions = append(actions, ui.Bind("x", "strip", "Remove all training nodes, and keep the weights", apply("training strip")))
 	}
 	if t.Last() != nil {
 		actions = append(actions, ui.Bind("w", "", "Switch between the curves and the setup", func() { p.wantsSetup = !p.wantsSetup }))
 	}
 	if len(t.Runs) > 1 {
-		actions = append(actions, ui.Bind("c", "clear runs", "Remove the curves of the earlier runs", func() {
+		actions = append(actions, ui.Bind("c", "clear runs", "Remove the curves of the earlier training runs", func() {
 			t.Runs = []*ui.TrainingRun{t.Last()}
 		}))
 	}
@@ -104,10 +104,10 @@ func (p *trainingPane) Actions() []ui.Action {
 		loadState(p.app)
 	}))
 	if setup.Scheduler != nil {
-		actions = append(actions, ui.Bind("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", run("scheduler delete")))
+		actions = append(actions, ui.Bind("d", ui.If(isSetup, "no scheduler"), "Remove the scheduler", apply("scheduler delete")))
 	}
 	if setup.Objective != nil {
-		actions = append(actions, ui.Bind("n", ui.If(isSetup, "no loss"), "Remove the loss", run("loss delete")))
+		actions = append(actions, ui.Bind("n", ui.If(isSetup, "no loss"), "Remove the loss", apply("loss delete")))
 	}
 	if isSetup {
 		return append(actions, p.columnLayout.Actions()...)
@@ -121,14 +121,13 @@ type menuItem interface {
 	Summary() string
 }
 
-// A method is an optimizer or a scheduler.
-type method interface {
+type optimizerOrScheduler interface {
 	menuItem
 	Options() []train.Option
 	Get(name string) string
 }
 
-func writeMethod(p describe.Page, m method) {
+func writeTypeAndOptions(p describe.Page, m optimizerOrScheduler) {
 	p.Add(text.New(themes.Accent, m.Title()).Bold())
 	p.Text(themes.Muted, m.Summary())
 	p.Gap()
@@ -150,7 +149,7 @@ func writeChoices[M menuItem](p describe.Page, all []M, choose func(ui.App, stri
 func writeOptimizer(p describe.Page) {
 	s := p.App.State()
 	if o := s.Summary.Training.Optimizer; o != nil {
-		writeMethod(p, o)
+		writeTypeAndOptions(p, o)
 		return
 	}
 	if _, err := train.Read(s.Model()); err != nil {
@@ -164,12 +163,12 @@ func writeOptimizer(p describe.Page) {
 func writeScheduler(p describe.Page) {
 	switch setup := p.App.State().Summary.Training; {
 	case setup.Optimizer == nil:
-		p.Text(themes.Muted, "A scheduler varies the learning rate with the step. It needs an optimizer first.")
+		p.Text(themes.Muted, "A scheduler varies the learning rate with the training step. It needs an optimizer first.")
 	case setup.Scheduler == nil:
 		p.Text(themes.Plain, "No scheduler: the learning rate stays at "+setup.Optimizer.Get("lr")+".")
 		writeChoices(p, train.Schedulers(), editScheduler)
 	default:
-		writeMethod(p, setup.Scheduler)
+		writeTypeAndOptions(p, setup.Scheduler)
 		p.Heading("Learning rate", "by step")
 		p.Add(plotLearningRate(setup, 0, p.Width, max(p.Width/4, 8))...)
 	}

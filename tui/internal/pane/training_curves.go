@@ -16,29 +16,29 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A runView is a run with its history at the time of one frame.
-type runView struct {
+// A trainingRunView is a training run with its history at the time of one frame.
+type trainingRunView struct {
 	*ui.TrainingRun
 	trainer.History
 	isLatest bool
 }
 
-// runViews holds the runs, the latest last.
-type runViews []runView
+// trainingRunViews holds the training runs, the latest last.
+type trainingRunViews []trainingRunView
 
-func newRunViews(t *ui.Training) (runs runViews) {
+func newTrainingRunViews(t *ui.Training) (runs trainingRunViews) {
 	for _, run := range t.Runs {
-		runs = append(runs, runView{run, run.History(), run == t.Last()})
+		runs = append(runs, trainingRunView{run, run.History(), run == t.Last()})
 	}
 	return runs
 }
 
-func (runs runViews) latest() runView { return runs[len(runs)-1] }
+func (runs trainingRunViews) latest() trainingRunView { return runs[len(runs)-1] }
 
 const heldOutRole = themes.Number
 
 // curveStyle gives an earlier run a colour of its own, and its number as a label.
-func (r runView) curveStyle() chart.Curve {
+func (r trainingRunView) curveStyle() chart.Curve {
 	if r.isLatest {
 		return chart.Curve{Role: themes.Accent}
 	}
@@ -46,23 +46,23 @@ func (r runView) curveStyle() chart.Curve {
 	return chart.Curve{Role: roles[(r.Number-1)%len(roles)], Style: chart.Dotted, Label: rune('0' + r.Number%10)}
 }
 
-func (r runView) curve(points []chart.Point) chart.Curve {
+func (r trainingRunView) curve(points []chart.Point) chart.Curve {
 	c := r.curveStyle()
 	c.Points = points
 	return c
 }
 
-func (r runView) evaluationPoints(metric func(trainer.Evaluation) float64, count int) (points []chart.Point) {
+func (r trainingRunView) evaluationPoints(metric func(trainer.Evaluation) float64, count int) (points []chart.Point) {
 	for i := range min(len(r.Evaluations), count) {
 		e := r.Evaluations[i*(len(r.Evaluations)-1)/max(min(len(r.Evaluations), count)-1, 1)]
-		points = append(points, chart.Point{X: float64(r.First) + float64(e.Steps), Y: metric(e)})
+		points = append(points, chart.Point{X: float64(r.FirstStep) + float64(e.Steps), Y: metric(e)})
 	}
 	return points
 }
 
 // viewCurves lays out the charts, with the gradients and the runs beside them where there is room.
 func (p *trainingPane) viewCurves(width, height int) []text.Line {
-	runs, side, lower := newRunViews(&p.app.State().Training), 0, 0
+	runs, side, lower := newTrainingRunViews(&p.app.State().Training), 0, 0
 	if width >= 72 {
 		side = min(width*3/8, 72)
 	}
@@ -89,7 +89,7 @@ func (p *trainingPane) viewCurves(width, height int) []text.Line {
 }
 
 // drawChart draws a chart over the steps of all runs, in a box. It uses the first title that fits beside the corner label.
-func (runs runViews) drawChart(c chart.Chart, corner text.Line, width, height int, titles ...string) []text.Line {
+func (runs trainingRunViews) drawChart(c chart.Chart, corner text.Line, width, height int, titles ...string) []text.Line {
 	from, to := runs.stepRange()
 	if c.From, c.To = float64(from), float64(to); height >= 8 {
 		c.Left, c.Right = display.Count(from), "step "+display.Count(to)
@@ -102,32 +102,32 @@ func (runs runViews) drawChart(c chart.Chart, corner text.Line, width, height in
 	return box.Draw(text.Indent(1, c.Draw(width-4, height-2)), width, height)
 }
 
-func (runs runViews) stepRange() (from, to int64) {
+func (runs trainingRunViews) stepRange() (from, to int64) {
 	from = math.MaxInt64
 	for _, r := range runs {
-		from, to = min(from, r.First), max(to, r.Next())
+		from, to = min(from, r.FirstStep), max(to, r.Next())
 		if r.isLatest && r.Status != ui.Failed {
-			to = max(to, r.First+int64(r.Schedule.Steps))
+			to = max(to, r.FirstStep+int64(r.Schedule.Steps))
 		}
 	}
 	return from, to
 }
 
 // pointCount returns a run's number of points in a chart of the given width. The points keep their spacing as the run grows.
-func (runs runViews) pointCount(r runView, width int) int {
+func (runs trainingRunViews) pointCount(r trainingRunView, width int) int {
 	from, to := runs.stepRange()
 	group := max((int(to-from)+width-1)/max(width, 1), 1)
 	return (r.Steps() + group - 1) / group
 }
 
-func (runs runViews) viewLoss(width, height int) []text.Line {
+func (runs trainingRunViews) viewLoss(width, height int) []text.Line {
 	var c chart.Chart
 	for _, r := range runs {
 		points := width
 		if !r.isLatest { // a dotted curve is readable only if it is smooth
 			points /= 4
 		}
-		c.Curves = append(c.Curves, r.curve(chart.Downsample(r.Losses, float64(r.First), runs.pointCount(r, points))))
+		c.Curves = append(c.Curves, r.curve(chart.Downsample(r.Losses, float64(r.FirstStep), runs.pointCount(r, points))))
 	}
 	latest := runs.latest()
 	heldOut := latest.evaluationPoints(func(e trainer.Evaluation) float64 { return e.Loss }, runs.pointCount(latest, width/5)+1)
@@ -155,9 +155,9 @@ func threeDigits(v float64) text.Line {
 	return text.Plain(describe.Number(rounded))
 }
 
-func percentage(share float64) text.Line { return text.Plain(fmt.Sprintf("%.1f%%", 100*share)) }
+func percentage(fraction float64) text.Line { return text.Plain(fmt.Sprintf("%.1f%%", 100*fraction)) }
 
-func (runs runViews) viewAccuracy(width, height int) []text.Line {
+func (runs trainingRunViews) viewAccuracy(width, height int) []text.Line {
 	c := chart.Chart{Scale: chart.Scale{High: 1, IsPercent: true}}
 	for _, r := range runs {
 		c.Curves = append(c.Curves, r.curve(r.evaluationPoints(func(e trainer.Evaluation) float64 { return e.Accuracy }, 2*width)))
@@ -170,16 +170,16 @@ func (runs runViews) viewAccuracy(width, height int) []text.Line {
 	return runs.drawChart(c, now, width, height, "Held-out accuracy", "Accuracy")
 }
 
-// viewLearningRate also shows the scheduled rates of the remaining steps.
-func (runs runViews) viewLearningRate(width, height int) []text.Line {
+// viewLearningRate also shows the scheduled learning rates of the remaining steps.
+func (runs trainingRunViews) viewLearningRate(width, height int) []text.Line {
 	latest := runs.latest()
 	ahead := chart.Curve{Role: themes.Border}
 	if latest.Status <= ui.Paused {
-		ahead.Points = learningRatePoints(latest.Setup, latest.Next(), latest.First+int64(latest.Schedule.Steps)-1, 2*width)
+		ahead.Points = learningRatePoints(latest.Setup, latest.Next(), latest.FirstStep+int64(latest.Schedule.Steps)-1, 2*width)
 	}
 	c := chart.Chart{Curves: []chart.Curve{ahead}}
 	for _, r := range runs {
-		c.Curves = append(c.Curves, r.curve(chart.Downsample(r.Rates, float64(r.First), runs.pointCount(r, 2*width))))
+		c.Curves = append(c.Curves, r.curve(chart.Downsample(r.Rates, float64(r.FirstStep), runs.pointCount(r, 2*width))))
 	}
 	_, peak := chart.YRange(c.Curves)
 	c.Scale = chart.Linear(peak)
@@ -191,7 +191,7 @@ func (runs runViews) viewLearningRate(width, height int) []text.Line {
 }
 
 // viewLegend lists the runs with their latest loss or accuracy, the latest first.
-func (runs runViews) viewLegend(width int) []text.Line {
+func (runs trainingRunViews) viewLegend(width int) []text.Line {
 	var rows []text.Line
 	for _, r := range slices.Backward(runs) {
 		var results []text.Line

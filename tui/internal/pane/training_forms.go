@@ -14,18 +14,18 @@ import (
 	"onnxtui/tui/internal/ui"
 )
 
-// methodFields holds the form fields for each type of optimizer or scheduler. Each type keeps its typed values when the user switches
+// optionFields holds the form fields for each type of optimizer or scheduler. Each type keeps its typed values when the user switches
 // types.
-type methodFields[M method] struct {
+type optionFields[M optimizerOrScheduler] struct {
 	all    []M
 	choice dialog.Choice
 	fields [][]dialog.Field
-	values []map[string]func() string
+	texts  []map[string]func() string // for each type, the functions that read the typed text, by option
 }
 
-// newMethodFields selects the type named by start. If current is not nil, its values replace the defaults of its type.
-func newMethodFields[M method](all []M, current *M, start string) *methodFields[M] {
-	f := &methodFields[M]{all: all}
+// newOptionFields selects the type named by start. If current is not nil, its values replace the defaults of its type.
+func newOptionFields[M optimizerOrScheduler](all []M, current *M, start string) *optionFields[M] {
+	f := &optionFields[M]{all: all}
 	for i, m := range all {
 		if current != nil && (*current).Type() == m.Type() {
 			m = *current
@@ -33,29 +33,29 @@ func newMethodFields[M method](all []M, current *M, start string) *methodFields[
 		if f.choice.Options = append(f.choice.Options, m.Title()); m.Type() == start {
 			f.choice.Index = i
 		}
-		fields, values := []dialog.Field{{Label: "type", Hint: m.Summary(), Control: &f.choice}}, map[string]func() string{}
+		fields, texts := []dialog.Field{{Label: "type", Hint: m.Summary(), Control: &f.choice}}, map[string]func() string{}
 		for _, o := range m.Options() {
 			input := dialog.NewReplacingField(m.Get(o.Name))
 			field := dialog.Field{Label: o.Name, Hint: o.Summary, Control: input}
-			if values[o.Name] = input.Value; o.IsSwitch() {
+			if texts[o.Name] = input.Value; o.IsSwitch() {
 				options := []string{"false", "true"}
 				toggle := &dialog.Choice{Options: options, Index: slices.Index(options, m.Get(o.Name))}
-				field.Control, values[o.Name] = toggle, func() string { return options[toggle.Index] }
+				field.Control, texts[o.Name] = toggle, func() string { return options[toggle.Index] }
 			}
 			fields = append(fields, field)
 		}
-		f.fields, f.values = append(f.fields, slices.Clip(fields)), append(f.values, values)
+		f.fields, f.texts = append(f.fields, slices.Clip(fields)), append(f.texts, texts)
 	}
 	return f
 }
 
-func (f *methodFields[M]) shown() []dialog.Field { return f.fields[f.choice.Index] }
+func (f *optionFields[M]) shown() []dialog.Field { return f.fields[f.choice.Index] }
 
-// read returns the method with the typed values, and the options that differ from the defaults.
-func (f *methodFields[M]) read(set func(m *M, name, text string) error) (m M, options []command.Option, err error) {
+// read returns the optimizer or scheduler with the typed values, and the options that differ from the defaults.
+func (f *optionFields[M]) read(set func(m *M, name, text string) error) (m M, options []command.Option, err error) {
 	m = f.all[f.choice.Index]
 	for _, o := range m.Options() {
-		if err := set(&m, o.Name, f.values[f.choice.Index][o.Name]()); err != nil {
+		if err := set(&m, o.Name, f.texts[f.choice.Index][o.Name]()); err != nil {
 			return m, nil, err
 		}
 		if m.Get(o.Name) != o.Default() {
@@ -75,7 +75,7 @@ func editOptimizer(app ui.App, start string) {
 	} else if start == "" {
 		start = "adamw"
 	}
-	fields := newMethodFields(train.Optimizers(), setup.Optimizer, start)
+	fields := newOptionFields(train.Optimizers(), setup.Optimizer, start)
 	noGradient := newNoGradientChoice()
 	form.Fields = func() []dialog.Field {
 		if setup.Objective != nil {
@@ -96,10 +96,11 @@ func editOptimizer(app ui.App, start string) {
 			options = slices.Insert(options, 0, command.Option{Key: "type", Value: o.Type()})
 			return dialog.Plan{Lines: []command.Line{command.New("optimizer set", nil, options...)}}, err
 		}
-		note := fmt.Sprintf("Every run must then also feed %s, or a target once it has a loss, so keep the original for inference.",
+		note := fmt.Sprintf("Every run of the model must then also feed %s, or a target once it has a loss, "+
+			"so keep the original for inference.",
 			display.Plural(weights.count, "gradient"))
 		if setup.Objective != nil {
-			note = "Every run will then update " + display.Plural(weights.count, "weight") + "."
+			note = "Every run of the model will then update " + display.Plural(weights.count, "weight") + "."
 		}
 		return dialog.Plan{Lines: []command.Line{command.New("optimizer add", []string{o.Type()}, options...)}, Note: note}, err
 	}
@@ -114,21 +115,21 @@ func editScheduler(app ui.App, start string) {
 		return
 	}
 	form := &dialog.Form{Title: "Add a scheduler", SubmitLabel: "add"}
-	var first []command.Line
+	var deleteOld []command.Line
 	if setup.Scheduler != nil {
 		form.Title, form.SubmitLabel, start = "Change the scheduler", "change", setup.Scheduler.Type()
-		first = []command.Line{command.New("scheduler delete", nil)}
+		deleteOld = []command.Line{command.New("scheduler delete", nil)}
 	} else if start == "" {
 		start = "cosine"
 	}
 	steps := app.State().Training.Schedule.Steps
-	fields := newMethodFields(training.Schedulers(steps), setup.Scheduler, start)
+	fields := newOptionFields(training.Schedulers(steps), setup.Scheduler, start)
 	form.Fields = fields.shown
 	form.Plan = func() (dialog.Plan, error) {
 		s, options, err := fields.read((*train.Scheduler).Set)
 		typed := train.Setup{Optimizer: setup.Optimizer, Scheduler: &s}
 		return dialog.Plan{
-			Lines: append(first, command.New("scheduler add", []string{s.Type()}, options...)),
+			Lines: append(deleteOld, command.New("scheduler add", []string{s.Type()}, options...)),
 			Draw:  func(width, height int) []text.Line { return plotLearningRate(typed, steps, width, height) },
 		}, err
 	}

@@ -16,7 +16,7 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A gradientList shows the gradient norm of each parameter: unhealthy gradients first, and the others in model order.
+// A gradientList shows the gradient norm of each trained weight: unhealthy gradients first, and the others in model order.
 type gradientList struct {
 	app  ui.App
 	list widget.List
@@ -73,13 +73,13 @@ func (l *gradientList) draw(row, width int) text.Line {
 	return text.Justify(name, details, width)
 }
 
-// sparkline shows a parameter's gradient norm over the run, relative to its own maximum.
-func (l *gradientList) sparkline(parameter int, role themes.Role) text.Line {
+// sparkline shows a weight's gradient norm over the training run, relative to its own maximum.
+func (l *gradientList) sparkline(weight int, role themes.Role) text.Line {
 	const width = 10
 	past, amounts := l.shown.Past, make([]float64, width)
 	for i, norms := range past {
 		x := i * width / max(len(past), width)
-		amounts[x] = max(amounts[x], norms[parameter])
+		amounts[x] = max(amounts[x], norms[weight])
 	}
 	return text.Sparkline(role, amounts)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/trainer"
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/module"
 	"onnxtui/model/train"
@@ -34,21 +35,16 @@ func writeValue(p describe.Page, mark text.Line, name string) {
 	}
 }
 
-// writeRunInterface lists what a caller must feed to the training model, and what the model returns.
-func writeRunInterface(p describe.Page) {
+// writeFeedsAndResults lists what a caller must feed to the training model, and what the model returns.
+func writeFeedsAndResults(p describe.Page) {
 	setup := p.App.State().Summary.Training
 	if setup.Optimizer == nil && setup.Objective == nil {
 		return
 	}
-	p.Heading("Each run", "")
-	gradients := map[string]bool{}
-	for _, parameter := range setup.Parameters {
-		gradients[parameter.Gradient] = true
-	}
-	for _, in := range p.App.State().Model().Graph().Inputs() {
-		if !gradients[in.Name] {
-			writeValue(p, text.Muted("feed "), in.Name)
-		}
+	p.Heading("Each run of the model", "")
+	inputs, _ := trainer.Inputs(p.App.State().Model())
+	for _, in := range inputs {
+		writeValue(p, text.Muted("feed "), in.Name)
 	}
 	if setup.Objective == nil {
 		p.Add(text.Join(text.Muted("feed "), text.Plain("NAME.grad for each weight")))
@@ -60,7 +56,7 @@ func writeRunInterface(p describe.Page) {
 	}
 }
 
-func writeParameters(p describe.Page) {
+func writeTrainedWeights(p describe.Page) {
 	s := p.App.State()
 	if s.Summary.Training.Optimizer == nil {
 		return
@@ -109,10 +105,10 @@ func editLoss(app ui.App, start string) {
 		return
 	}
 	form := &dialog.Form{Title: "Add a loss", SubmitLabel: "add"}
-	var first []command.Line
+	var deleteOld []command.Line
 	if setup.Objective != nil {
 		form.Title, form.SubmitLabel, start = "Change the loss", "change", setup.Objective.Type()
-		first = []command.Line{command.New("loss delete", nil)}
+		deleteOld = []command.Line{command.New("loss delete", nil)}
 	}
 	kind, output, noGradient := &dialog.Choice{}, &dialog.Choice{Options: outputs}, newNoGradientChoice()
 	if setup.Objective != nil {
@@ -136,8 +132,8 @@ func editLoss(app ui.App, start string) {
 	form.Plan = func() (dialog.Plan, error) {
 		options := append(noGradient.options(), command.Option{Key: "output", Value: outputs[output.Index]})
 		add := command.New("loss add", []string{losses[kind.Index].Type()}, options...)
-		const note = "Every run must then also feed the target, so keep the original for inference."
-		return dialog.Plan{Lines: append(first, add), Note: note}, nil
+		const note = "Every run of the model must then also feed the target, so keep the original for inference."
+		return dialog.Plan{Lines: append(deleteOld, add), Note: note}, nil
 	}
 	form.Open(app, 0)
 }

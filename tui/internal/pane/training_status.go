@@ -14,29 +14,29 @@ import (
 	"onnxtui/tui/internal/widget"
 )
 
-// A setupStep is one thing to choose before training: the loss, optimizer, scheduler or data.
-type setupStep struct {
+// A setupItem is one thing to choose before training: the loss, optimizer, scheduler or data.
+type setupItem struct {
 	name, key string
 	value     string // "" until it has been chosen
 	choose    func()
 
-	// label is for the footer, and prompt for the pane. An optional step has neither.
+	// label is for the footer, and prompt for the pane. An optional item has neither.
 	label, prompt string
 }
 
-func (p *trainingPane) setupSteps() []setupStep {
+func (p *trainingPane) setupItems() []setupItem {
 	s := p.app.State()
 	setup := s.Summary.Training
-	loss := setupStep{
+	loss := setupItem{
 		name: "loss", key: "L", choose: func() { editLoss(p.app, "") },
 		label: "add a loss", prompt: "add a loss, from which the model computes its gradients",
 	}
-	optimizer := setupStep{
+	optimizer := setupItem{
 		name: "optimizer", key: "o", choose: func() { editOptimizer(p.app, "") },
 		label: "add an optimizer", prompt: "add an optimizer, which updates the weights",
 	}
-	scheduler := setupStep{name: "scheduler", key: "s", choose: func() { editScheduler(p.app, "") }}
-	data := setupStep{
+	scheduler := setupItem{name: "scheduler", key: "s", choose: func() { editScheduler(p.app, "") }}
+	data := setupItem{
 		name: "data", key: "D", choose: func() { training.Pause(p.app, func() { training.ChooseData(p.app) }) },
 		label: "choose data", prompt: "choose the data and start training",
 	}
@@ -52,34 +52,34 @@ func (p *trainingPane) setupSteps() []setupStep {
 	if s.Training.Data != nil {
 		data.value = filepath.Base(s.Training.Data.Name)
 	}
-	return []setupStep{loss, optimizer, scheduler, data}
+	return []setupItem{loss, optimizer, scheduler, data}
 }
 
-// nextStep returns what the space bar does: pause a run, choose the first missing part of the setup, or train.
-func (p *trainingPane) nextStep() setupStep {
+// nextAction returns what the space bar does: pause the training, choose the first missing part of the setup, or train.
+func (p *trainingPane) nextAction() setupItem {
 	s := p.app.State()
 	if s.Training.IsRunning() {
-		return setupStep{label: "pause", choose: func() { training.Pause(p.app, func() {}) }}
+		return setupItem{label: "pause", choose: func() { training.Pause(p.app, func() {}) }}
 	}
-	for _, missing := range p.setupSteps() {
+	for _, missing := range p.setupItems() {
 		if missing.value == "" && missing.label != "" {
 			return missing
 		}
 	}
-	start := setupStep{label: "train", prompt: "train for " + s.Training.Schedule.Length(), choose: func() { training.Start(p.app) }}
+	start := setupItem{label: "train", prompt: "train for " + s.Training.Schedule.Length(), choose: func() { training.Start(p.app) }}
 	if training.CanResume(s) {
 		start.label = ui.IfElse(s.Training.Last().Status == ui.Paused, "resume", "train more")
 	}
 	return start
 }
 
-// viewStatus draws the top box: the setup, and the run's progress or the next thing to do.
-func (p *trainingPane) viewStatus(width, height int) []text.Line {
+// viewStatusBox draws the top box: the setup, and the training's progress or the next action.
+func (p *trainingPane) viewStatusBox(width, height int) []text.Line {
 	inner, box := width-4, text.Box{Title: text.New(themes.Heading, "Training")}
 	if run := p.app.State().Training.Last(); run != nil {
 		box.TopRight = p.viewTabs()
 	}
-	lines := append([]text.Line{p.viewSetupSteps(inner)}, p.viewState(inner, max(height/5, 1))...)
+	lines := append([]text.Line{p.viewSetupItems(inner)}, p.viewProgressOrPrompt(inner, max(height/5, 1))...)
 	return box.Draw(text.Indent(1, lines), width, len(lines)+2)
 }
 
@@ -94,10 +94,10 @@ func (p *trainingPane) viewTabs() text.Line {
 	return text.Join(text.New(themes.Key, "w "), tab("Curves", false), tab("Setup", true))
 }
 
-func (p *trainingPane) viewSetupSteps(width int) (line text.Line) {
+func (p *trainingPane) viewSetupItems(width int) (line text.Line) {
 	for _, isBrief := range []bool{false, true} {
 		var parts []text.Line
-		for _, s := range p.setupSteps() {
+		for _, s := range p.setupItems() {
 			part := text.Join(text.Muted("○ "+s.name+" "), text.New(themes.Key, s.key))
 			if s.value != "" {
 				part = text.Join(text.New(themes.Good, "✓ "), text.Muted(ui.If(!isBrief, s.name+" ")), text.Plain(s.value).ClipMiddle(32))
@@ -111,7 +111,7 @@ func (p *trainingPane) viewSetupSteps(width int) (line text.Line) {
 	return line.Clip(width)
 }
 
-func (p *trainingPane) viewState(width, maxLines int) []text.Line {
+func (p *trainingPane) viewProgressOrPrompt(width, maxLines int) []text.Line {
 	s := p.app.State()
 	run := s.Training.Last()
 	withIcon := func(role themes.Role, message string) []text.Line {
@@ -119,7 +119,7 @@ func (p *trainingPane) viewState(width, maxLines int) []text.Line {
 		lines[0] = text.Join(text.Icon(role).Bold(), lines[0].Cut(1, width))
 		return lines
 	}
-	switch next := p.nextStep(); {
+	switch next := p.nextAction(); {
 	case run != nil && run.CommittedSteps > 0 && s.Summary.Training.Objective == nil && s.Summary.Training.Optimizer == nil:
 		return withIcon(themes.Accent, "The training nodes were removed. The model is ready for inference.")
 	case run == nil || run.Status > ui.Committing && run.Committed != s.Model():
@@ -139,23 +139,23 @@ func (p *trainingPane) viewState(width, maxLines int) []text.Line {
 }
 
 func viewProgress(run *ui.TrainingRun, width int) text.Line {
-	h, schedule := run.History(), run.Schedule
-	state, total := text.New(themes.Accent, "▶ Running"), display.Count(schedule.Steps)
-	times := h.Remaining(schedule.Steps).Round(time.Second).String() + " left"
+	h, sizes := run.History(), run.Schedule
+	status, total := text.New(themes.Accent, "▶ Running"), display.Count(sizes.Steps)
+	times := h.Remaining(sizes.Steps).Round(time.Second).String() + " left"
 	switch run.Status {
 	case ui.Paused:
-		state = text.New(themes.Warning, "■ Paused")
+		status = text.New(themes.Warning, "■ Paused")
 	case ui.Finished:
-		state, times = text.New(themes.Good, "✓ Finished"), "took "+display.Duration(h.StepTime+h.EvaluationTime)
+		status, times = text.New(themes.Good, "✓ Finished"), "took "+display.Duration(h.StepTime+h.EvaluationTime)
 	}
 	step := text.Plain(display.Count(h.Steps())).AlignRight(len(total))
 	details := []text.Line{text.Join(text.Muted("step "), step, text.Muted(" of "+total))}
 	if h.Steps() > 0 {
-		epoch := float64(h.Next()) / float64(schedule.StepsPerEpoch)
+		epoch := float64(h.Next()) / float64(sizes.StepsPerEpoch)
 		details = append(details, text.Plain(times), text.Newf(themes.Muted, "epoch %.1f", epoch),
 			text.Muted(display.Duration(h.StepTime/time.Duration(h.Steps()))+" per step"))
 	}
-	line := text.Join(state.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(schedule.Steps), width/4), text.Space(2), details[0])
+	line := text.Join(status.Bold().Fit(11), text.ProgressBar(int64(h.Steps()), int64(sizes.Steps), width/4), text.Space(2), details[0])
 	for _, detail := range details[1:] {
 		if line.Width()+detail.Width()+3 <= width {
 			line = text.Join(line, text.New(themes.Border, " · "), detail)
@@ -164,7 +164,7 @@ func viewProgress(run *ui.TrainingRun, width int) text.Line {
 	return line
 }
 
-// showReport opens the full report of the last run, which the status box may have truncated.
+// showReport opens the full report of the last training run, which the status box may have truncated.
 func (p *trainingPane) showReport() {
 	run := p.app.State().Training.Last()
 	dialog.OpenPage(p.app, "Report", func(page *widget.Page) {
@@ -172,7 +172,7 @@ func (p *trainingPane) showReport() {
 			page.Text(themes.Plain, training.FailureMessage(run))
 			page.Gap()
 		}
-		h, schedule := run.History(), run.Schedule
+		h, sizes := run.History(), run.Schedule
 		properties := []widget.Property{
 			{Label: "loss", Value: run.Setup.Objective.Type()},
 			{Label: "optimizer", Value: run.Setup.Optimizer.String()},
@@ -181,7 +181,7 @@ func (p *trainingPane) showReport() {
 			properties = append(properties, widget.Property{Label: "scheduler", Value: run.Setup.Scheduler.String()})
 		}
 		properties = append(properties,
-			widget.Property{Label: "data", Value: schedule.DescribeSplit()}, widget.Property{Label: "run", Value: schedule.Length()})
+			widget.Property{Label: "data", Value: sizes.DescribeSplit()}, widget.Property{Label: "run", Value: sizes.Length()})
 		if h.Steps() > 0 {
 			properties = append(properties, widget.Property{Label: "at step " + display.Count(h.Next()), Value: training.FinalMetrics(h)})
 		}

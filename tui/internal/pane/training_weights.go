@@ -55,13 +55,13 @@ func (c *weightChoice) set(checked []bool) {
 }
 
 func (c *weightChoice) summary(checked []bool) string {
-	count, values := 0, int64(0)
+	count, elements := 0, int64(0)
 	for i, on := range checked {
 		if on {
-			count, values = count+1, values+c.candidates[i].Data.Len()
+			count, elements = count+1, elements+c.candidates[i].Data.Len()
 		}
 	}
-	return fmt.Sprintf("%s of %s, %s values", display.Count(count), display.Plural(len(checked), "weight"), display.Short(values))
+	return fmt.Sprintf("%s of %s, %s elements", display.Count(count), display.Plural(len(checked), "weight"), display.Short(elements))
 }
 
 func (c *weightChoice) validate() error {

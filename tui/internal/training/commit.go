@@ -133,13 +133,13 @@ func Script(d document.Document, path string) (script string, files map[string][
 
 // applyWithState applies some commands and then loads a state, as one undo step with the given summary.
 func applyWithState(
-	ctx context.Context, d document.Document, first []command.Line, state trainer.State, file, summary string,
+	ctx context.Context, d document.Document, lines []command.Line, state trainer.State, file, summary string,
 ) (next document.Document, result command.Result, err error) {
 	l := command.New("training load", []string{file})
 	if l.Content, err = state.Archive(ctx); err != nil {
 		return d, result, err
 	}
-	if next, result, err = d.Apply(ctx, nil, append(slices.Clip(first), l)...); err != nil {
+	if next, result, err = d.Apply(ctx, nil, append(slices.Clip(lines), l)...); err != nil {
 		return d, result, err
 	}
 	return next.WithSummary(summary), command.Result{Model: result.Model, Summary: summary}, nil
@@ -175,5 +175,5 @@ func FinalMetrics(h trainer.History) string {
 // FailureMessage says why a run failed, and which weights the model has now.
 func FailureMessage(run *ui.TrainingRun) string {
 	return fmt.Sprintf("The training stopped, and the model keeps the weights of step %s: %s.",
-		display.Count(run.History().First+int64(run.CommittedSteps)), trainer.Explain(run.Err))
+		display.Count(run.History().FirstStep+int64(run.CommittedSteps)), trainer.Explain(run.Err))
 }

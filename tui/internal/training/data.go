@@ -24,7 +24,7 @@ type dataForm struct {
 	app          ui.App
 	neededArrays string // for messages
 
-	file, length, batch, holdout, seed *dialog.TextField
+	file, length, batch, heldOut, seed *dialog.TextField
 	unit                               *dialog.Choice
 }
 
@@ -41,7 +41,7 @@ func ChooseData(app ui.App) {
 		length:  dialog.NewReplacingField(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
 		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
 		batch:   dialog.NewReplacingField(ui.If(options.Batch > 0, strconv.Itoa(options.Batch))),
-		holdout: dialog.NewReplacingField(display.Float(options.Holdout)),
+		heldOut: dialog.NewReplacingField(display.Float(options.Holdout)),
 		seed:    dialog.NewReplacingField(strconv.FormatUint(options.Seed, 10)),
 	}
 	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {
@@ -79,10 +79,10 @@ func findDataFile(modelPath string) (found string) {
 func (f *dataForm) fields() []dialog.Field {
 	return []dialog.Field{
 		{Label: "file", Hint: "A .npz file, with the samples along each array's first axis.", Control: f.file},
-		{Label: "length", Hint: "The length of a run. You can pause a run and resume it.", Control: f.length},
+		{Label: "length", Hint: "The length of the training run, which you can pause and resume.", Control: f.length},
 		{Label: "counted in", Hint: "A step is one update, and an epoch takes every sample once.", Control: f.unit},
 		{Label: "batch", Hint: "The batch size: the number of samples in one step.", Control: f.batch},
-		{Label: "held out", Hint: "The fraction of the samples that is held out for validation.", Control: f.holdout},
+		{Label: "held out", Hint: "The fraction of the samples that is held out for validation.", Control: f.heldOut},
 		{Label: "seed", Hint: "The seed for the held-out split and for shuffling.", Control: f.seed},
 	}
 }
@@ -102,7 +102,7 @@ func (f *dataForm) options() (o trainer.Options, err error) {
 			return o, errors.New("the batch size must be a positive integer")
 		}
 	}
-	if o.Holdout, err = strconv.ParseFloat(typed(f.holdout, "0"), 64); err != nil || !(o.Holdout >= 0 && o.Holdout < 1) {
+	if o.Holdout, err = strconv.ParseFloat(typed(f.heldOut, "0"), 64); err != nil || !(o.Holdout >= 0 && o.Holdout < 1) {
 		return o, errors.New("the held-out fraction must be at least 0 and below 1, such as 0.1")
 	}
 	if o.Seed, err = strconv.ParseUint(typed(f.seed, "0"), 10, 64); err != nil {
@@ -121,8 +121,8 @@ func (f *dataForm) plan() (dialog.Plan, error) {
 	plan := dialog.Plan{Note: "The file needs these arrays: " + f.neededArrays + ".", Do: func() { f.loadData(path, options) }}
 	isLoaded := path == s.Training.Path && s.Training.Data != nil
 	if isLoaded {
-		if schedule, err := options.Plan(s.Model(), s.Training.Data); err == nil {
-			plan.Note = schedule.Length() + " on " + schedule.DescribeSplit() + "."
+		if sizes, err := options.Plan(s.Model(), s.Training.Data); err == nil {
+			plan.Note = sizes.Length() + " on " + sizes.DescribeSplit() + "."
 		}
 	}
 	if path == "" && !isLoaded {
@@ -151,13 +151,13 @@ func (f *dataForm) loadData(path string, options trainer.Options) {
 	s := f.app.State()
 	m, data := s.Model(), s.Training.Data
 	f.app.RunJob("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
-		var schedule trainer.Schedule
+		var sizes trainer.Schedule
 		var err error
 		if path != "" {
 			data, err = trainer.ReadData(ctx, path, 0)
 		}
 		if err == nil {
-			schedule, err = options.Plan(m, data)
+			sizes, err = options.Plan(m, data)
 		}
 		return func() {
 			if err != nil {
@@ -166,7 +166,7 @@ func (f *dataForm) loadData(path string, options trainer.Options) {
 				return
 			}
 			t := &s.Training
-			if t.Data, t.Path, t.Options, t.Schedule = data, path, options, schedule; t.Last() != nil {
+			if t.Data, t.Path, t.Options, t.Schedule = data, path, options, sizes; t.Last() != nil {
 				Release(t.Last())
 			}
 			if f.app.RunChanged(); IsReady(s) {

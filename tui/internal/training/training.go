@@ -1,4 +1,4 @@
-// Package training trains the model for the interface, and has the forms that control a run.
+// Package training trains the model for the interface, and has the forms that control a training run, here called a run.
 //
 // A run trains a snapshot in the background. However its task ends, [CommitIfEnded] then commits the run's state to the document as one
 // undo step, which the run replaces if it resumes. An edit pauses the run first, so that the run and the document never diverge.
@@ -42,7 +42,7 @@ func Start(app ui.App) {
 	}
 	if run.Status == ui.Finished {
 		run.Trainer.Extend(s.Training.Schedule.Steps)
-		run.Schedule, run.OwnsUndoStep = run.Trainer.Schedule, false
+		run.Schedule, run.OwnsUndoStep = run.Trainer.Sizes, false
 	}
 	launch(app, run)
 }
@@ -101,19 +101,19 @@ func startNewRun(app ui.App, initial *model.Model) {
 		}
 		return func() {
 			run := &ui.TrainingRun{
-				Number: 1, Setup: loop.Setup, Schedule: loop.Schedule, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m,
+				Number: 1, Setup: loop.Setup, Schedule: loop.Sizes, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m,
 			}
 			if last := t.Last(); last != nil {
 				Release(last)
 				run.Number = last.Number + 1
-				if initial == nil && loop.History().First == last.FinalHistory.Next() && last.FinalHistory.Steps() > 0 {
+				if initial == nil && loop.History().FirstStep == last.FinalHistory.Next() && last.FinalHistory.Steps() > 0 {
 					run.Initial = last.Initial
 				}
 			}
 			if initial != nil {
 				run.Initial, run.OwnsUndoStep = initial, true
 			}
-			t.Schedule, t.Runs = loop.Schedule, append(slices.Clone(t.Runs[max(len(t.Runs)-maxRuns+1, 0):]), run)
+			t.Schedule, t.Runs = loop.Sizes, append(slices.Clone(t.Runs[max(len(t.Runs)-maxRuns+1, 0):]), run)
 			launch(app, run)
 		}
 	})
@@ -128,7 +128,7 @@ func launch(app ui.App, run *ui.TrainingRun) {
 	app.StartTask(Task, func(ctx context.Context, progress ui.Progress) func() {
 		err := errPanic
 		defer func() { ended <- err }()
-		total := int64(loop.Schedule.Steps)
+		total := int64(loop.Sizes.Steps)
 		err = loop.Train(ctx, func(h trainer.History) { progress(Task, int64(h.Steps()), total) })
 		return func() {}
 	})

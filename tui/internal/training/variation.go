@@ -33,7 +33,7 @@ func scheduledSteps(s *train.Scheduler) int {
 
 // Schedulers returns one scheduler of each type. Unless steps is 0, their options are scaled to a run of that length.
 func Schedulers(steps int) []train.Scheduler {
-	part := func(share float64) string { return strconv.Itoa(int(math.Ceil(share * float64(steps)))) }
+	part := func(fraction float64) string { return strconv.Itoa(int(math.Ceil(fraction * float64(steps)))) }
 	values := map[string]string{
 		"warmup_steps": part(0.1), "step_size": part(0.4), "t_0": part(1.0 / 3), "milestones": part(0.5) + "," + part(0.75),
 	}
@@ -85,13 +85,13 @@ func variations(setup train.Setup, steps int) (list []variation) {
 	}
 	for _, factor := range []float64{10, 3, 1.0 / 3} {
 		summary := ui.IfElse(factor > 1, fmt.Sprint(factor, " times"), "A third of") + " the learning rate"
-		list = append(list, variation{"rate", setRate(rate * factor).Value, summary,
+		list = append(list, variation{"lr", setRate(rate * factor).Value, summary,
 			[]command.Line{command.New("optimizer set", nil, setRate(rate*factor))}})
 	}
 	var remove []command.Line
 	if setup.Scheduler != nil {
 		remove = []command.Line{command.New("scheduler delete", nil)}
-		list = append(list, variation{"scheduler", "none", "A constant rate", remove})
+		list = append(list, variation{"scheduler", "none", "A constant learning rate", remove})
 	}
 	for _, s := range Schedulers(steps) {
 		if setup.Scheduler != nil && s.Type() == setup.Scheduler.Type() {
@@ -111,7 +111,7 @@ func variations(setup train.Setup, steps int) (list []variation) {
 // ChooseVariation offers other optimizers, learning rates and schedulers, and restarts the training with the chosen one.
 func ChooseVariation(app ui.App) {
 	s := app.State()
-	list := variations(s.Summary.Training, int(s.Training.Last().History().First)+s.Training.Schedule.Steps)
+	list := variations(s.Summary.Training, int(s.Training.Last().History().FirstStep)+s.Training.Schedule.Steps)
 	dialog.Choose(app, "Retrain from the initial weights, with another…", widget.Rows{
 		Len: len(list), Name: func(i int) string { return list[i].title },
 		Draw: func(i, _ int) text.Line {

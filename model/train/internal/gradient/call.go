@@ -61,8 +61,8 @@ func allInputsRule(gradients func(c *call) []expr) rule {
 
 // hasZeroGradient reports whether the node's outputs are piecewise constant in an input.
 func hasZeroGradient(n model.Node, slot int) bool {
-	isStepwise := slices.Contains([]string{"Floor", "Ceil", "Round", "Sign", "Hardmax"}, n.OpType())
-	return isStepwise && n.Domain() == model.DefaultDomain || op.IgnoresElements(n, slot)
+	isPiecewiseConstant := slices.Contains([]string{"Floor", "Ceil", "Round", "Sign", "Hardmax"}, n.OpType())
+	return isPiecewiseConstant && n.Domain() == model.DefaultDomain || op.IgnoresElements(n, slot)
 }
 
 // call is the context of a rule: the node, its first input and output, and the gradients of its outputs.
@@ -85,14 +85,14 @@ func (b *Backward) newCall(n model.Node, outputGradients []expr) *call {
 	b.elem = model.Float32
 	for _, at := range []func(int) (model.Value, bool){n.Input, n.Output} {
 		if v, ok := at(0); ok && b.types.Elem(v).IsFloat() {
-			b.elem = gradientElem(b.types.Elem(v))
+			b.elem = Elem(b.types.Elem(v))
 		}
 	}
 	return c
 }
 
-// gradientElem returns the type in which gradients are computed.
-func gradientElem(elem model.Elem) model.Elem {
+// Elem returns the element type of the gradient of a value with this element type. A loss has that type too.
+func Elem(elem model.Elem) model.Elem {
 	if elem == model.Float64 {
 		return elem
 	}

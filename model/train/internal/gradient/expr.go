@@ -101,9 +101,9 @@ func (v expr) swapAxes(rank int, a, b int) expr {
 	return v.transpose(perm...)
 }
 
-// withAxes emits an operator whose axes are an attribute before the opset inputFrom, and an input from then on.
-func (v expr) withAxes(op string, inputFrom int64, axes []int64, attributes ...model.Attribute) expr {
-	if v.e.Opset >= inputFrom {
+// withAxes emits an operator whose axes are an attribute before inputSinceOpset, and an input from then on.
+func (v expr) withAxes(op string, inputSinceOpset int64, axes []int64, attributes ...model.Attribute) expr {
+	if v.e.Opset >= inputSinceOpset {
 		return v.binary(op, v.e.ints(axes...), attributes...)
 	}
 	return v.unary(op, append(attributes, model.IntsAttr("axes", axes...))...)
@@ -176,7 +176,5 @@ func (v expr) pad(pads expr) expr {
 func (v expr) oneHot(depth expr) expr {
 	return v.e.op("OneHot", v, depth, v.e.constant(model.NewTensor([]float32{0, 1}, 2))).cast(v.e.elem)
 }
-
-// intRange returns start, start+1, …, end-1.
 
 func repeat(value int64, count int) []int64 { return slices.Repeat([]int64{value}, count) }

@@ -8,8 +8,8 @@ import (
 	"onnxtui/model/onnxpb"
 )
 
-// Ignored is the target class that the loss ignores, like PyTorch's ignore_index.
-const Ignored = -100
+// IgnoreIndex is the target class that the loss ignores, like PyTorch's ignore_index.
+const IgnoreIndex = -100
 
 // oldestOpset is the first opset with Where and with integer Constant nodes.
 const oldestOpset = 9
@@ -23,7 +23,7 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 		return nil, errors.New("a loss needs opset 9 or later")
 	}
 	e := newEmitter(version, func(name string) string { return name })
-	e.elem = gradientElem(elem)
+	e.elem = Elem(elem)
 	f := &onnxpb.FunctionProto{
 		Input: []string{"prediction", "target"}, Output: []string{"loss", "gradient"},
 		OpsetImport: []*onnxpb.OperatorSetIdProto{{Domain: new(""), Version: &version}},
@@ -39,29 +39,27 @@ func (l Loss) Function(elem model.Elem, version int64) (*onnxpb.FunctionProto, e
 	return f, nil
 }
 
-// Elem returns the type of a loss and of the gradients, for predictions of this type.
-func Elem(prediction model.Elem) model.Elem { return gradientElem(prediction) }
-
 // SquaredError is the mean over all elements. It reshapes the target, so that a target of another size fails instead of broadcasting.
 func SquaredError(prediction operand, target expr) (loss, gradient expr) {
 	difference := prediction.sub(target.cast(target.e.elem).reshapeLike(prediction))
 	return difference.squared().sumAll().div(prediction.numElements()), difference.mul(target.e.scalar(2).div(prediction.numElements()))
 }
 
-// CrossEntropy is the mean over the targets that are not [Ignored], and 0 if there are none.
+// CrossEntropy is the mean over the targets that are not [IgnoreIndex], and 0 if there are none.
 func CrossEntropy(logits operand, target expr) (loss, gradient expr) {
 	e := target.e
-	classes := logits.shape().slice(e.ints(-1), e.ints(1<<31), 0)
-	logs := logits.reshape(e.concatInts(target.flatten().unary("Shape"), classes)).unary("LogSoftmax", model.IntAttr("axis", 1))
-	isCounted := target.flatten().binary("Equal", e.ints(Ignored)).unary("Not")
-	labels := target.flatten().mul(isCounted.cast(model.Int64))
-	isCounted, oneHot := isCounted.unsqueeze(1), labels.oneHot(classes)
+	numClasses := logits.shape().slice(e.ints(-1), e.ints(1<<31), 0)
+	rows := logits.reshape(e.concatInts(target.flatten().unary("Shape"), numClasses))
+	logProbabilities := rows.unary("LogSoftmax", model.IntAttr("axis", 1))
+	isCounted := target.flatten().binary("Equal", e.ints(IgnoreIndex)).unary("Not")
+	targetClasses := target.flatten().mul(isCounted.cast(model.Int64))
+	isCounted, oneHot := isCounted.unsqueeze(1), targetClasses.oneHot(numClasses)
 
-	picked := logs.zeroUnless(oneHot.greater(0))
+	picked := logProbabilities.zeroUnless(oneHot.greater(0))
 	if e.Opset >= 11 { // GatherElements fails on a class index that is out of range
-		picked = logs.binary("GatherElements", labels.unsqueeze(1), model.IntAttr("axis", 1))
+		picked = logProbabilities.binary("GatherElements", targetClasses.unsqueeze(1), model.IntAttr("axis", 1))
 	}
 	count := isCounted.cast(e.elem).sumAll().maximum(e.scalar(1))
 	loss = picked.zeroUnless(isCounted).sumAll().subFrom(0).div(count)
-	return loss, logs.unary("Exp").sub(oneHot).zeroUnless(isCounted).div(count).reshapeLike(logits)
+	return loss, logProbabilities.unary("Exp").sub(oneHot).zeroUnless(isCounted).div(count).reshapeLike(logits)
 }

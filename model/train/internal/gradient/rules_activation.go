@@ -17,8 +17,8 @@ func activationRules() ruleTable {
 		"Relu":            firstInputRule(func(c *call) expr { return c.dy.zeroUnless(c.y.greater(0)) }),
 		"LeakyRelu":       firstInputRule(func(c *call) expr { return c.x.greater(0).where(c.dy, c.dy.mulScalar(c.node.Float("alpha"))) }),
 		"ThresholdedRelu": firstInputRule(func(c *call) expr { return c.dy.zeroUnless(c.x.greater(c.node.Float("alpha"))) }),
-		"Sigmoid":         elementwiseRule(func(c *call) expr { return c.y.mul(c.y.subFrom(1)) }),
-		"Tanh":            elementwiseRule(func(c *call) expr { return c.y.squared().subFrom(1) }),
+		"Sigmoid":         elementwiseRule(func(c *call) expr { return sigmoidDerivative(c.y.expr) }),
+		"Tanh":            elementwiseRule(func(c *call) expr { return tanhDerivative(c.y.expr) }),
 		"Softplus":        elementwiseRule(func(c *call) expr { return c.x.unary("Sigmoid") }),
 		"Softsign":        firstInputRule(func(c *call) expr { return c.dy.div(c.x.unary("Abs").addScalar(1).squared()) }),
 		"Elu": elementwiseRule(func(c *call) expr {
@@ -38,8 +38,8 @@ func activationRules() ruleTable {
 		}),
 		"Swish": elementwiseRule(swishDerivative),
 		"Mish": elementwiseRule(func(c *call) expr {
-			gate := c.x.unary("Softplus").unary("Tanh")
-			return gate.add(c.x.mul(c.x.unary("Sigmoid")).mul(gate.squared().subFrom(1)))
+			tanh := c.x.unary("Softplus").unary("Tanh")
+			return tanh.add(c.x.mul(c.x.unary("Sigmoid")).mul(tanhDerivative(tanh)))
 		}),
 		"Gelu":    elementwiseRule(geluDerivative),
 		"PRelu":   preluGrad,
@@ -51,9 +51,13 @@ func activationRules() ruleTable {
 	}
 }
 
+// sigmoidDerivative and tanhDerivative take the function's output.
+func sigmoidDerivative(y expr) expr { return y.mul(y.subFrom(1)) }
+func tanhDerivative(y expr) expr    { return y.squared().subFrom(1) }
+
 func swishDerivative(c *call) expr {
-	gate := c.x.mulScalar(c.node.Float("alpha")).unary("Sigmoid")
-	return gate.add(c.y.mulScalar(c.node.Float("alpha")).mul(gate.subFrom(1)))
+	sigmoid := c.x.mulScalar(c.node.Float("alpha")).unary("Sigmoid")
+	return sigmoid.add(c.y.mulScalar(c.node.Float("alpha")).mul(sigmoid.subFrom(1)))
 }
 
 func geluDerivative(c *call) expr {
@@ -72,7 +76,7 @@ func tanhGeluDerivative(x expr) expr {
 	const cubic = 0.044715
 	scaled := x.mulScalar(math.Sqrt(2 / math.Pi))
 	t := scaled.mul(x.squared().mulScalar(cubic).addScalar(1)).unary("Tanh")
-	return t.addScalar(1).add(scaled.mul(x.squared().mulScalar(3 * cubic).addScalar(1)).mul(t.squared().subFrom(1))).mulScalar(0.5)
+	return t.addScalar(1).add(scaled.mul(x.squared().mulScalar(3 * cubic).addScalar(1)).mul(tanhDerivative(t))).mulScalar(0.5)
 }
 
 func preluGrad(c *call, slot int) expr {

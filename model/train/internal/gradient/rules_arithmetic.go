@@ -54,7 +54,7 @@ func arithmeticRules() ruleTable {
 }
 
 func castGrad(c *call) expr {
-	if to := gradientElem(c.x.Elem); to != c.elem {
+	if to := Elem(c.x.Elem); to != c.elem {
 		return c.dy.cast(to)
 	}
 	return c.dy

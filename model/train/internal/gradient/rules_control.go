@@ -22,15 +22,15 @@ func controlFlowRule(n model.Node) func(*call) {
 	return nil
 }
 
-// recomputableSubgraph returns the node's subgraph with this label. It refuses a subgraph that may give another result when it runs
+// recomputableSubgraph returns the node's subgraph in this attribute. It refuses a subgraph that may give another result when it runs
 // again.
-func (c *call) recomputableSubgraph(label string) *model.Graph {
+func (c *call) recomputableSubgraph(attribute string) *model.Graph {
 	graphs := c.node.Subgraphs()
-	g := graphs[slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == label })]
+	g := graphs[slices.IndexFunc(graphs, func(g *model.Graph) bool { return g.Label() == attribute })]
 	for inner := range g.Graphs() {
 		for n := range inner.Nodes() {
 			if isRandom(n) || n.Function() != nil {
-				patch.Refuse("its gradient must recompute %s, where a %s node may give a different result", label, n.OpType())
+				patch.Refuse("its gradient must recompute %s, where a %s node may give a different result", attribute, n.OpType())
 			}
 		}
 	}
@@ -50,9 +50,9 @@ func (b *Backward) isSequence(v model.Value) bool { return b.types.Type(v).Kind 
 // gradientType returns the type of a value's gradient without a shape, because a loop or a branch may change the shape.
 func (b *Backward) gradientType(v model.Value) model.Type {
 	if t := b.types.Type(v); t.Kind == model.SequenceKind {
-		return sequenceOf(gradientElem(t.Inner.Elem))
+		return sequenceOf(Elem(t.Inner.Elem))
 	}
-	return model.UnrankedTensorOf(gradientElem(b.types.Elem(v)))
+	return model.UnrankedTensorOf(Elem(b.types.Elem(v)))
 }
 
 // gradientOrZeros returns the gradient of a value, or zeros. It refuses a sequence whose gradient is missing, or is held item by item.
@@ -68,7 +68,7 @@ func (b *Backward) gradientOrZeros(v model.Value) expr {
 
 // zerosLike returns zeros in the shape of t, and in the type of v's gradient.
 func (b *Backward) zerosLike(t expr, v model.Value) expr {
-	b.elem = gradientElem(b.types.Elem(v))
+	b.elem = Elem(b.types.Elem(v))
 	return b.full(t.unary("Shape"), 0)
 }
 
@@ -101,14 +101,14 @@ func (c *call) accumulateShaped(v model.Value, gradient expr) {
 func ifGrad(c *call) {
 	var subgraphs []*subgraph
 	var inside []*Backward
-	for taken, label := range []string{"else_branch", "then_branch"} {
-		s := c.newSubgraph(label)
+	for taken, attribute := range []string{"else_branch", "then_branch"} {
+		s := c.newSubgraph(attribute)
 		b := newBackward(s.emitter, c.types, c.active)
 		subgraphs, inside = append(subgraphs, s), append(inside, b)
 		if isNeverTaken := slices.Equal(c.constantElements(0), []string{"1", "0"}[taken:taken+1]); isNeverTaken {
 			continue
 		}
-		g := c.recomputableSubgraph(label)
+		g := c.recomputableSubgraph(attribute)
 		s.recompute(g, nil)
 		for slot, dy := range c.outputGradients {
 			b.accumulate(outputOf(g, slot), s.capture(dy))

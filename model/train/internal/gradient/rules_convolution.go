@@ -126,22 +126,22 @@ func convTransposeGrad(c *call, slot int) expr {
 // maxPoolGrad gets the index of each maximum from a second MaxPool node, and scatters the gradient to those indices.
 func maxPoolGrad(c *call) expr {
 	w := c.window(c.x)
-	positions := c.emit("MaxPool", []expr{c.x.expr}, 2, c.attributesExcept("storage_order")...)[1]
+	indices := c.emit("MaxPool", []expr{c.x.expr}, 2, c.attributesExcept("storage_order")...)[1]
 	zeros := c.x.zeros().flatten()
 	if c.Opset >= scatterAddSince {
-		return zeros.scatter(positions.flatten(), c.dy.flatten(), 0, true).reshapeLike(c.x)
+		return zeros.scatter(indices.flatten(), c.dy.flatten(), 0, true).reshapeLike(c.x)
 	}
 	// Scatter cannot accumulate at this opset, so split the windows into groups that do not overlap, and scatter each group separately.
 	spacing := w.dilatedKernel().sub(c.ints(1)).div(c.ints(w.Strides...)).add(c.ints(1)).constInts
-	phases := int64(1)
+	numGroups := int64(1)
 	for _, n := range spacing {
-		if phases *= n; phases > 256 {
+		if numGroups *= n; numGroups > 256 {
 			patch.Refuse("its gradient needs ScatterElements of opset %d, and the model has opset %d", scatterAddSince, c.Opset)
 		}
 	}
-	g := zeros.scatter(positions.flatten(), c.dy.flatten(), 0, false)
-	for phase := int64(0); phases > 1 && phase < phases; phase++ {
-		starts, rest := make([]int64, len(spacing)), phase
+	g := zeros.scatter(indices.flatten(), c.dy.flatten(), 0, false)
+	for group := int64(0); numGroups > 1 && group < numGroups; group++ {
+		starts, rest := make([]int64, len(spacing)), group
 		for axis, n := range spacing {
 			starts[axis], rest = rest%n, rest/n
 		}
@@ -149,10 +149,10 @@ func maxPoolGrad(c *call) expr {
 			begin, end := c.ints(starts...), c.ints(repeat(math.MaxInt32, len(spacing))...)
 			return c.op("Slice", of, begin, end, c.ints(w.axes...), c.ints(spacing...)).flatten()
 		}
-		if share := zeros.scatter(part(positions), part(c.dy), 0, false); phase == 0 {
-			g = share
+		if scattered := zeros.scatter(part(indices), part(c.dy), 0, false); group == 0 {
+			g = scattered
 		} else {
-			g = g.add(share)
+			g = g.add(scattered)
 		}
 	}
 	return g.reshapeLike(c.x)
@@ -164,10 +164,10 @@ func averagePoolGrad(c *call) expr {
 	single := func(sizes expr) expr { return c.concatInts(c.ints(1, 1), sizes) }
 	filter, ones := c.full(single(c.ints(w.kernel...)), 1), c.full(single(c.x.sizes(w.axes...)), 1)
 
-	// Pooling an image of ones and dividing by the window sums gives 1/divisor for each window.
+	// Pooling an image of ones and dividing by the window windowSums gives 1/divisor for each window.
 	extended := w
 	extended.padEnd = w.padEnd.add(c.ints(w.Strides...))
-	sums := w.cropped(extended.padded(ones).binary("Conv", filter, w.attributes(w.Strides, w.Dilations)...), c.y.sizes(w.axes...))
-	weights := c.dy.mul(c.reapply(ones, c.node.Attributes()...).div(sums.maximum(c.scalar(1))))
-	return w.imageGrad(weights.reshape(c.concatInts(c.ints(-1, 1), c.y.sizes(w.axes...))), filter).reshapeLike(c.x)
+	windowSums := w.cropped(extended.padded(ones).binary("Conv", filter, w.attributes(w.Strides, w.Dilations)...), c.y.sizes(w.axes...))
+	dividedDy := c.dy.mul(c.reapply(ones, c.node.Attributes()...).div(windowSums.maximum(c.scalar(1))))
+	return w.imageGrad(dividedDy.reshape(c.concatInts(c.ints(-1, 1), c.y.sizes(w.axes...))), filter).reshapeLike(c.x)
 }

@@ -33,17 +33,17 @@ func fusedMatMulGrad(c *call, slot int) expr {
 	if c.node.Flag("transBatchA") || c.node.Flag("transBatchB") {
 		patch.Refuse("its gradient rule does not support transBatchA and transBatchB")
 	}
-	factors := []operand{c.x, c.in(1)}
-	isTransposed := func(i int) bool { return c.node.Flag([]string{"transA", "transB"}[i]) && factors[i].rank() > 1 }
-	for i, o := range factors {
+	operands := []operand{c.x, c.in(1)}
+	isTransposed := func(i int) bool { return c.node.Flag([]string{"transA", "transB"}[i]) && operands[i].rank() > 1 }
+	for i, o := range operands {
 		if last := o.rank() - 1; isTransposed(i) {
 			dims := append([]model.Dim{}, o.Shape...)
 			dims[last-1], dims[last] = dims[last], dims[last-1]
-			factors[i] = operand{o.transposed(), model.TensorOf(o.Elem, dims...), o.transposed()}
+			operands[i] = operand{o.transposed(), model.TensorOf(o.Elem, dims...), o.transposed()}
 		}
 	}
-	g := factors[slot]
-	if g.expr = c.matMulOperandGrad(c.dy.mulScalar(c.node.Float("alpha")), factors[0], factors[1], slot); isTransposed(slot) {
+	g := operands[slot]
+	if g.expr = c.matMulOperandGrad(c.dy.mulScalar(c.node.Float("alpha")), operands[0], operands[1], slot); isTransposed(slot) {
 		return g.transposed()
 	}
 	return g.expr

@@ -97,7 +97,8 @@ func einsumGrad(c *call, slot int) expr {
 	terms := slices.Clone(equation.Inputs)
 	terms[slot], operands[slot] = equation.Output, operand{expr: c.dy, Type: c.y.Type}
 
-	// The new Einsum outputs only the axes of x that another term also has. Their sizes may differ from the sizes in x.
+	// A label is an axis's letter in the equation. The new Einsum outputs only the axes of x that another term also has. Their sizes
+	// may differ from the sizes in x.
 	var shared []op.Label
 	var missingAxes []int64
 	differs := false

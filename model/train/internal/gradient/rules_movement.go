@@ -32,22 +32,22 @@ func movementRules() ruleTable {
 	}
 }
 
-func (v expr) scatter(positions, updates expr, axis int64, adding bool) expr {
+func (v expr) scatter(indices, updates expr, axis int64, adding bool) expr {
 	op, attributes := "ScatterElements", []model.Attribute{model.IntAttr("axis", axis)}
 	if adding {
 		attributes = append(attributes, model.TextAttr("reduction", "add"))
 	} else if v.e.Opset < 11 {
 		op = "Scatter"
 	}
-	return v.e.emit(op, []expr{v, positions, updates}, 1, attributes...)[0]
+	return v.e.emit(op, []expr{v, indices, updates}, 1, attributes...)[0]
 }
 
 // gradByIndexTracing differentiates any operator that only moves or repeats elements. It applies the operator to the element indices,
 // to find the source of each output element. elem must be a type for which runtimes have the kernel.
 func (c *call) gradByIndexTracing(elem model.Elem, repeats bool) expr {
 	indices := c.x.original.unary("Size").arange()
-	positions := c.reapply(indices.reshapeLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
-	return c.x.zeros().flatten().scatter(positions.flatten(), c.dy.flatten(), 0, repeats).reshapeLike(c.x)
+	sourceIndices := c.reapply(indices.reshapeLike(c.x).cast(elem), c.node.Attributes()...).cast(model.Int64)
+	return c.x.zeros().flatten().scatter(sourceIndices.flatten(), c.dy.flatten(), 0, repeats).reshapeLike(c.x)
 }
 
 // scatterGrad gives each update the gradient at its index. The data gets zero at those indices, unless the reduction is add.
@@ -146,7 +146,7 @@ func gatherGrad(c *call) expr {
 	if c.Opset < scatterAddSince {
 		return dy.swapAxes(rank, int(axis), rank-1).matMul(indices.oneHot(c.x.sizes(axis))).swapAxes(rank, int(axis), rank-1)
 	}
-	along := repeat(1, rank)
-	along[axis] = -1
-	return c.x.zeros().scatter(indices.reshape(c.ints(along...)).binary("Expand", shape), dy, axis, true)
+	indexShape := repeat(1, rank)
+	indexShape[axis] = -1
+	return c.x.zeros().scatter(indices.reshape(c.ints(indexShape...)).binary("Expand", shape), dy, axis, true)
 }

@@ -30,14 +30,14 @@ func (c *call) normalize(x expr, axes []int64, centered bool) normalization {
 	if centered {
 		x = x.sub(x.mean(axes...))
 	}
-	factor := x.squared().mean(axes...).addScalar(c.node.Float("epsilon")).unary("Sqrt").unary("Reciprocal")
-	value := x.mul(factor)
+	inverseStd := x.squared().mean(axes...).addScalar(c.node.Float("epsilon")).unary("Sqrt").unary("Reciprocal")
+	value := x.mul(inverseStd)
 	return normalization{value, func(g expr) expr {
-		along := value.mul(g.mul(value).mean(axes...))
+		projection := value.mul(g.mul(value).mean(axes...)) // of g onto the normalized value
 		if centered {
 			g = g.sub(g.mean(axes...))
 		}
-		return g.sub(along).mul(factor)
+		return g.sub(projection).mul(inverseStd)
 	}}
 }
 
@@ -52,7 +52,7 @@ func (c *call) layerNormGrad(slot int, centered bool) expr {
 	return c.dy.sumToShape(c.in(2), c.x.Type)
 }
 
-// perChannel shapes a vector so that it broadcasts along axis 1 of the first input.
+// perChannel shapes a vector so that it broadcasts projection axis 1 of the first input.
 func (c *call) perChannel(v expr) expr {
 	return v.reshape(c.ints(slices.Concat([]int64{-1}, repeat(1, c.x.rank()-2))...))
 }
@@ -76,9 +76,9 @@ func batchNormGrad(c *call, slot int) expr {
 	if c.node.Flag("training_mode") || c.node.NumOutputs() > 1 {
 		return c.channelNormGrad(slot, c.normalize(c.x.expr, c.nonChannelAxes(), true))
 	}
-	factor := c.perChannel(c.in(4).addScalar(c.node.Float("epsilon")).unary("Sqrt").unary("Reciprocal"))
-	normalized := c.x.sub(c.perChannel(c.in(3).expr)).mul(factor)
-	return c.channelNormGrad(slot, normalization{normalized, func(g expr) expr { return g.mul(factor) }})
+	inverseStd := c.perChannel(c.in(4).addScalar(c.node.Float("epsilon")).unary("Sqrt").unary("Reciprocal"))
+	normalized := c.x.sub(c.perChannel(c.in(3).expr)).mul(inverseStd)
+	return c.channelNormGrad(slot, normalization{normalized, func(g expr) expr { return g.mul(inverseStd) }})
 }
 
 func groupNormGrad(c *call, slot int) expr {
@@ -107,8 +107,8 @@ func lrnGrad(c *call) expr {
 		patch.Refuse("its gradient rule supports a size of at most 256")
 	}
 	base := windowSum(c.x.squared(), (size-1)/2).addScalar(c.node.Float("bias"))
-	shared := windowSum(c.dy.mul(c.y.expr).div(base), size/2).mul(c.x.mulScalar(2 * c.node.Float("beta")))
-	return c.dy.mul(base.binary("Pow", c.scalar(-c.node.Float("beta")))).sub(shared)
+	throughBase := windowSum(c.dy.mul(c.y.expr).div(base), size/2).mul(c.x.mulScalar(2 * c.node.Float("beta")))
+	return c.dy.mul(base.binary("Pow", c.scalar(-c.node.Float("beta")))).sub(throughBase)
 }
 
 func lpNormGrad(c *call) expr {

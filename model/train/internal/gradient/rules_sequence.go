@@ -10,6 +10,8 @@ import (
 	"onnxtui/model/internal/patch"
 )
 
+// As in ONNX, a position is the index of an item in a sequence.
+
 // maxSequenceLength bounds the sequences whose items are followed one by one.
 const maxSequenceLength = 1 << 14
 

@@ -11,7 +11,7 @@ import (
 // A subgraph is a branch or a body that is being written.
 type subgraph struct {
 	*emitter
-	label           string
+	attributeName   string
 	inputs, outputs []*onnxpb.ValueInfoProto
 }
 
@@ -19,7 +19,7 @@ type subgraph struct {
 func (e *emitter) newSubgraph(attribute string) *subgraph {
 	inner := newEmitter(e.Opset, e.fresh)
 	inner.elem, inner.Scope = e.elem, e.fresh(e.Scope+attribute)+"/"
-	return &subgraph{emitter: inner, label: attribute}
+	return &subgraph{emitter: inner, attributeName: attribute}
 }
 
 func valueInfo(name string, t model.Type) *onnxpb.ValueInfoProto {
@@ -67,8 +67,8 @@ func (s *subgraph) neededNodes() []*onnxpb.NodeProto {
 }
 
 func (s *subgraph) attribute() model.Attribute {
-	g := &onnxpb.GraphProto{Name: &s.label, Input: s.inputs, Output: s.outputs, Node: s.neededNodes()}
-	return model.GraphAttr(s.label, model.Index(raw.NewTree(&onnxpb.ModelProto{Graph: g}, nil, nil), nil).Graph())
+	g := &onnxpb.GraphProto{Name: &s.attributeName, Input: s.inputs, Output: s.outputs, Node: s.neededNodes()}
+	return model.GraphAttr(s.attributeName, model.Index(raw.NewTree(&onnxpb.ModelProto{Graph: g}, nil, nil), nil).Graph())
 }
 
 // newCountedLoop starts the body of a Loop that runs for its whole trip count. It returns the iteration number too.

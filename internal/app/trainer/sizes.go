@@ -13,11 +13,11 @@ import (
 // DefaultBatch is the batch size for a model whose batch size is dynamic.
 const DefaultBatch = 32
 
-// A Schedule is how a run divides its samples and its steps.
+// Schedule holds the sizes of a training run: its numbers of samples and steps, and its batch size.
 type Schedule struct {
 	// Samples counts the training samples, and HeldOut the held-out samples.
 	Samples, HeldOut int
-	Batch            int
+	BatchSize        int
 
 	Steps, StepsPerEpoch int
 
@@ -28,36 +28,36 @@ type Schedule struct {
 // maxSteps keeps counts far from overflowing.
 const maxSteps = 1<<31 - 1
 
-func (o Options) schedule(ds *dataset) (Schedule, error) {
-	schedule := Schedule{Batch: cmp.Or(o.Batch, ds.fixedBatch, DefaultBatch)}
-	unit := max(ds.fixedBatch, 1) // every batch size is a multiple of unit
+func (o Options) sizes(ds *dataset) (Schedule, error) {
+	sizes := Schedule{BatchSize: cmp.Or(o.Batch, ds.fixedBatchSize, DefaultBatch)}
+	unit := max(ds.fixedBatchSize, 1) // every batch size is a multiple of unit
 	if o.Holdout > 0 {
-		schedule.HeldOut = max(int(math.Round(o.Holdout*float64(ds.count)/float64(unit))), 1) * unit
+		sizes.HeldOut = max(int(math.Round(o.Holdout*float64(ds.count)/float64(unit))), 1) * unit
 	}
-	schedule.Samples = ds.count - schedule.HeldOut
+	sizes.Samples = ds.count - sizes.HeldOut
 	const advice = "; `dim set INPUT 0 batch` makes the batch size dynamic"
 	switch {
-	case ds.fixedBatch > 0 && schedule.Batch != ds.fixedBatch:
-		return schedule, fmt.Errorf("the model takes only batches of %d, and not of %d%s", ds.fixedBatch, schedule.Batch, advice)
+	case ds.fixedBatchSize > 0 && sizes.BatchSize != ds.fixedBatchSize:
+		return sizes, fmt.Errorf("the model takes only batches of %d, and not of %d%s", ds.fixedBatchSize, sizes.BatchSize, advice)
 	case ds.count < unit:
-		return schedule, fmt.Errorf("%s has %s, and the model takes only batches of %d%s",
+		return sizes, fmt.Errorf("%s has %s, and the model takes only batches of %d%s",
 			ds.name, display.Plural(ds.count, "sample"), unit, advice)
-	case schedule.Samples < unit:
-		return schedule, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(schedule.HeldOut),
+	case sizes.Samples < unit:
+		return sizes, fmt.Errorf("holding out %s of %s leaves too few to train on; hold out less", display.Count(sizes.HeldOut),
 			display.Plural(ds.count, "sample"))
 	}
-	schedule.Batch = min(schedule.Batch, schedule.Samples)
-	schedule.StepsPerEpoch = (schedule.Samples + schedule.Batch - 1) / schedule.Batch
-	if rest := schedule.Samples % unit; rest > 0 {
-		schedule.StepsPerEpoch--
+	sizes.BatchSize = min(sizes.BatchSize, sizes.Samples)
+	sizes.StepsPerEpoch = (sizes.Samples + sizes.BatchSize - 1) / sizes.BatchSize
+	if rest := sizes.Samples % unit; rest > 0 {
+		sizes.StepsPerEpoch--
 		note := fmt.Sprintf("The model takes only batches of %d, so each epoch leaves out %s.", unit, display.Plural(rest, "sample"))
-		schedule.Notes = append(schedule.Notes, note)
+		sizes.Notes = append(sizes.Notes, note)
 	}
-	if epochs := max(o.Epochs, 1); o.Steps > maxSteps || epochs > maxSteps/schedule.StepsPerEpoch {
-		return schedule, fmt.Errorf("a run has at most %s steps", display.Count(maxSteps))
+	if epochs := max(o.Epochs, 1); o.Steps > maxSteps || epochs > maxSteps/sizes.StepsPerEpoch {
+		return sizes, fmt.Errorf("a training run has at most %s steps", display.Count(maxSteps))
 	}
-	schedule.Steps = cmp.Or(o.Steps, max(o.Epochs, 1)*schedule.StepsPerEpoch)
-	return schedule, nil
+	sizes.Steps = cmp.Or(o.Steps, max(o.Epochs, 1)*sizes.StepsPerEpoch)
+	return sizes, nil
 }
 
 // DescribeSplit counts the samples, as in "900 samples, and 100 held out".
@@ -74,49 +74,49 @@ func (s Schedule) Length() string {
 	if s.Steps%s.StepsPerEpoch != 0 && s.Steps < 10*s.StepsPerEpoch {
 		epochs = fmt.Sprintf("%.2g epochs", float64(s.Steps)/float64(s.StepsPerEpoch))
 	}
-	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.Batch), epochs)
+	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.BatchSize), epochs)
 }
 
 // stepsPerEvaluation gives a detailed enough curve, and keeps evaluation below about a sixth of the time.
 func (s Schedule) stepsPerEvaluation() int {
 	const points = 40
-	batches := (s.HeldOut + s.Batch - 1) / s.Batch
+	batches := (s.HeldOut + s.BatchSize - 1) / s.BatchSize
 	return max(min(s.Steps/points, s.StepsPerEpoch), min(2*batches, s.StepsPerEpoch), 1)
 }
 
 // A sampler chooses the samples of each step. The choice depends only on the seed and the model's step counter, so a resumed run continues
 // its epoch.
 type sampler struct {
-	Schedule
-	seed             uint64
-	trained, heldOut []int
+	sizes             Schedule
+	seed              uint64
+	training, heldOut []int // the indexes of the samples
 
 	epoch    int64
 	shuffled []int // for that epoch
 }
 
 // split divides the samples' indexes. The result depends only on the two counts and the seed.
-func split(count, heldOut int, seed uint64) (trained, held []int) {
+func split(count, numHeldOut int, seed uint64) (training, heldOut []int) {
 	all := rand.New(rand.NewPCG(seed, math.MaxUint64)).Perm(count)
-	trained, held = all[heldOut:], all[:heldOut]
-	slices.Sort(trained)
-	slices.Sort(held)
-	return trained, held
+	training, heldOut = all[numHeldOut:], all[:numHeldOut]
+	slices.Sort(training)
+	slices.Sort(heldOut)
+	return training, heldOut
 }
 
 func newSampler(s Schedule, seed uint64) *sampler {
-	chosen := &sampler{Schedule: s, seed: seed}
-	chosen.trained, chosen.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
+	chosen := &sampler{sizes: s, seed: seed}
+	chosen.training, chosen.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
 	return chosen
 }
 
 func (s *sampler) batchAt(step int64) []int {
-	if epoch := step / int64(s.StepsPerEpoch); s.shuffled == nil || epoch != s.epoch {
-		s.epoch, s.shuffled = epoch, slices.Clone(s.trained)
+	if epoch := step / int64(s.sizes.StepsPerEpoch); s.shuffled == nil || epoch != s.epoch {
+		s.epoch, s.shuffled = epoch, slices.Clone(s.training)
 		rand.New(rand.NewPCG(s.seed, uint64(epoch))).Shuffle(len(s.shuffled), func(i, j int) {
 			s.shuffled[i], s.shuffled[j] = s.shuffled[j], s.shuffled[i]
 		})
 	}
-	first := int(step%int64(s.StepsPerEpoch)) * s.Batch
-	return slices.Sorted(slices.Values(s.shuffled[first:min(first+s.Batch, len(s.shuffled))]))
+	start := int(step%int64(s.sizes.StepsPerEpoch)) * s.sizes.BatchSize
+	return slices.Sorted(slices.Values(s.shuffled[start:min(start+s.sizes.BatchSize, len(s.shuffled))]))
 }
