@@ -50,7 +50,7 @@ func Dims(a, b *model.Model) map[string]int64 {
 
 func recordDims(dims map[string]int64, named, sized []model.Dim) {
 	for axis := 0; len(named) == len(sized) && axis < len(named); axis++ {
-		if size, fixed := sized[axis].Size(); fixed && named[axis].Name() != "" {
+		if size, fixed := sized[axis].Size(); fixed && size >= 0 && named[axis].Name() != "" {
 			dims[named[axis].Name()] = size
 		}
 	}

@@ -104,40 +104,48 @@ func formatNumber(v float64) string {
 
 func isIdentical(a, b *array.Array) bool {
 	if a.Elem == model.String {
-		return slices.Equal(array.Data[string](a), array.Data[string](b))
+		return b.Elem == model.String && slices.Equal(array.Data[string](a), array.Data[string](b))
 	}
 	return array.StoredAs(a.Elem) == array.StoredAs(b.Elem) && bytes.Equal(rawBytes(a), rawBytes(b))
 }
 
 // accumulate requires a and b to have the same shapeKey.
 func accumulate(ctx context.Context, a, b flatValue, t Tolerance) *diffSums {
-	s, magnitudes := &diffSums{}, make([]magnitude, len(a.parts))
+	unit, magnitudes := 0.0, make([]magnitude, len(a.parts))
 	for i, part := range a.parts {
 		if part.Elem != model.String {
 			magnitudes[i] = magnitudeOf(ctx, part)
-			s.unit = max(s.unit, magnitudes[i].mean)
+			unit = max(unit, magnitudes[i].mean)
 		}
 	}
-	if s.unit < 1e-300 {
-		s.unit = 1
+	if unit < 1e-300 {
+		unit = 1
 	}
-	for i, x := range a.parts {
-		y, atol := b.parts[i], t.Rtol*magnitudes[i].mean
-		if t.Atol != nil {
-			atol = *t.Atol
+	for ; ; unit *= 1e100 { // the mean omits outliers, whose squares may overflow
+		s := &diffSums{unit: unit}
+		for i, x := range a.parts {
+			s.add(ctx, x, b.parts[i], magnitudes[i], t)
 		}
-		switch {
-		case x.Elem == model.String:
-			s.addTexts(array.Data[string](x), array.Data[string](y))
-		case x.Elem.IsInteger() && y.Elem.IsInteger() && x.Elem.Bits() == 64:
-			s.addInt64s(x, y, t.Rtol == 0 && atol < 1)
-			fallthrough
-		default:
-			limits := limits{t.Rtol, atol, magnitudes[i].mask, x.Elem != y.Elem}
-			eachBlock(ctx, func(blocks ...[]float64) { s.addNumbers(blocks[0], blocks[1], limits) }, x, y)
+		if !math.IsInf(s.aa, 0) {
+			return s
 		}
 	}
-	return s
+}
+
+func (s *diffSums) add(ctx context.Context, x, y *array.Array, m magnitude, t Tolerance) {
+	if x.Elem == model.String {
+		s.addTexts(array.Data[string](x), array.Data[string](y))
+		return
+	}
+	l, from := limits{t.Rtol, t.Rtol * m.mean, m.mask, x.Elem != y.Elem}, 0
+	if t.Atol != nil {
+		l.atol = *t.Atol
+	}
+	eachBlock(ctx, func(blocks ...[]float64) {
+		to := from + len(blocks[0])
+		s.addNumbers(blocks[0], blocks[1], integerDistances(x.Range(from, to), y.Range(from, to)), l)
+		from = to
+	}, x, y)
 }
 
 type limits struct {
@@ -151,12 +159,15 @@ func (l limits) isMasked(a, b float64) bool {
 	return a <= l.mask && (math.Abs(a-b) <= -1e-3*a && a > math.Inf(-1) || l.typesDiffer && b <= highestMask)
 }
 
-func (s *diffSums) addNumbers(x, y []float64, l limits) {
+// addNumbers takes |x-y| from distances if the elements are integers, which are never masks.
+func (s *diffSums) addNumbers(x, y, distances []float64, l limits) {
 	perUnit := 1 / s.unit
 	for i, a := range x {
 		b := y[i]
 		d := math.Abs(a - b)
-		if !(d <= math.MaxFloat64) || a <= l.mask {
+		if distances != nil {
+			d = distances[i]
+		} else if !(d <= math.MaxFloat64) || a <= l.mask {
 			if a == b || math.IsNaN(a) && math.IsNaN(b) || l.isMasked(a, b) {
 				continue
 			} else if !(d <= math.MaxFloat64) {
@@ -178,15 +189,27 @@ func (s *diffSums) addNumbers(x, y []float64, l limits) {
 	}
 }
 
-// addInt64s finds the differences that float64 is too coarse for.
-func (s *diffSums) addInt64s(x, y *array.Array, isExact bool) {
-	others := array.Data[int64](y.As(model.Int64))
-	for i, a := range array.Data[int64](x.As(model.Int64)) {
-		if b := others[i]; a != b && math.Abs(float64(a)) >= 1<<53 {
-			s.differing, s.maxAbs = s.differing+1, max(s.maxAbs, math.Abs(float64(a-b)))
-			s.outsideTolerance += int(array.FromBool(isExact))
+// integerDistances returns |x-y| for each element, or nil unless both arrays hold integers. It subtracts before it converts to float64,
+// which cannot tell large integers apart.
+func integerDistances(x, y *array.Array) []float64 {
+	if !x.Elem.IsInteger() || !y.Elem.IsInteger() {
+		return nil
+	}
+	split := func(a *array.Array, bits int64) (abs uint64, isNegative bool) {
+		if bits < 0 && !a.Elem.IsUnsigned() {
+			return -uint64(bits), true
+		}
+		return uint64(bits), false
+	}
+	distances, others := make([]float64, x.Len()), array.Data[int64](y.As(model.Int64))
+	for i, bits := range array.Data[int64](x.As(model.Int64)) {
+		a, aIsNegative := split(x, bits)
+		b, bIsNegative := split(y, others[i])
+		if distances[i] = float64(max(a, b) - min(a, b)); aIsNegative != bIsNegative {
+			distances[i] = float64(a) + float64(b)
 		}
 	}
+	return distances
 }
 
 func (s *diffSums) addTexts(x, y []string) {

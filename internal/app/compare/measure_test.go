@@ -53,6 +53,7 @@ func TestMeasuresOfOddValues(t *testing.T) {
 		"opposite infinities":     {vector(inf), vector(-inf), false, inf},
 		"tiny":                    {vector(3e-20, 4e-20), vector(3e-20, 5e-20), false, 0.2},
 		"huge":                    {vector(3e200, 4e200), vector(3e200, 5e200), false, 0.2},
+		"one huge outlier":        {vector(1, 1, 4e200), vector(1, 1, 5e200), false, 0.25},
 		"zeros":                   {vector(0.0), vector(1e-9), false, 1},
 		"signed zeros":            {vector(0.0), vector(math.Copysign(0, -1)), true, 0},
 		"empty":                   {vector[float32](), vector[float64](), true, 0},
@@ -78,6 +79,30 @@ func TestMeasuresOfOddValues(t *testing.T) {
 			t.Errorf("%s: %+v", name, d)
 		}
 	}
-	d := measure(t.Context(), flatten(vector[int64](1<<60)), flatten(vector[int64](1<<60+1)), Tolerance{})
-	Equal(t, []any{d.Agree, d.MaxAbs}, []any{false, 1.0})
+}
+
+func TestLargeIntegersAreComparedExactly(t *testing.T) {
+	for name, c := range map[string]struct {
+		a, b         *array.Array
+		atol, maxAbs float64
+	}{
+		"neighbours":                  {vector[int64](1 << 60), vector[int64](1<<60 + 1), 0, 1},
+		"the largest uint64":          {vector[uint64](math.MaxUint64), vector[uint64](math.MaxUint64 - 1), 0, 1},
+		"beyond atol":                 {vector[int64](1 << 62), vector[int64](1<<62 + 100), 5, 100},
+		"within atol":                 {vector[int64](1<<62 + 511), vector[int64](1<<62 + 513), 5, 2},
+		"far apart":                   {vector[int64](math.MinInt64), vector[int64](math.MaxInt64), 0, 1 << 64},
+		"the same bits in two types":  {vector[int64](-1), vector[uint64](math.MaxUint64), 0, 1 << 64},
+		"like a mask":                 {vector[int32](1, -10_000), vector[int32](1, -10_005), 0, 5},
+		"small and of opposite signs": {vector[int64](-2), vector[int32](3), 0, 5},
+	} {
+		a, b, tolerance := flatten(c.a), flatten(c.b), Tolerance{Atol: &c.atol}
+		d, differing := measure(t.Context(), a, b, tolerance), accumulate(t.Context(), a, b, tolerance).differing
+		if d.Agree != (c.maxAbs <= c.atol) || d.MaxAbs != c.maxAbs || differing != 1 {
+			t.Errorf("%s: %+v, and %d differ", name, d, differing)
+		}
+	}
+}
+
+func TestStringsAreNotIdenticalToNumbers(t *testing.T) {
+	Equal(t, isIdentical(vector("1"), vector(1.0)), false)
 }
