@@ -60,7 +60,9 @@ func FindBatch(before, after *model.Model) (b Batch, found bool) {
 	}
 	size, isFixed := now.Size()
 	switch {
-	case isFixed:
+	case isFixed && size == 0:
+		return b, false
+	case isFixed && size > 0: // some exporters write -1 for a dynamic size
 		b.size = int(size)
 	case b.oldSize == trialBatchSize: // at the old size, a hard-coded batch size would go unnoticed
 		b.size = trialBatchSize + 1
@@ -82,10 +84,10 @@ func (o Options) RunBatch(ctx context.Context, b Batch) (Verdict, error) {
 	for _, sample := range slices.Compact([]int{0, b.size / 2, b.size - 1}) {
 		alone, originalFailure := o.outputs(ctx, b.before, b.sample(set, sample))
 		switch {
-		case originalFailure != "":
-			return Verdict{Unverified, "The original does not run: " + originalFailure}, ctx.Err()
-		case failure != "":
-			return Verdict{Differs, fmt.Sprintf("The model does not run on a batch of %d: %s", b.size, failure)}, ctx.Err()
+		case originalFailure != nil:
+			return Verdict{Unverified, "The original does not run: " + originalFailure.Message}, ctx.Err()
+		case failure != nil:
+			return Verdict{failure.Outcome, fmt.Sprintf("The model does not run on a batch of %d: %s", b.size, failure.Message)}, ctx.Err()
 		}
 		for _, out := range b.after.Graph().Outputs() {
 			if batch[out.Name] == nil || alone[out.Name] == nil || alone[out.Name].Len() == 0 {
@@ -153,20 +155,20 @@ func (b Batch) sampleSlices(batch, alone *array.Array, sample int) (got, want *a
 }
 
 // outputs returns the tensors among a model's outputs, or else why it did not run.
-func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (map[string]*array.Array, string) {
+func (o Options) outputs(ctx context.Context, m *model.Model, inputs map[string]eval.Value) (map[string]*array.Array, *Verdict) {
 	options := runner.Options{Engine: o.Engine, Memory: o.Memory, Threads: o.Threads, Seed: o.Seed, Progress: o.Progress}
 	report, err := options.Run(ctx, m, inputs)
 	switch {
 	case err != nil:
-		return nil, err.Error()
+		return nil, &Verdict{Unverified, err.Error()}
 	case report.Failure != nil:
-		return nil, runner.FailureMessage(report.Failure)
+		return nil, &Verdict{outcomeOf(report.Failure), runner.FailureMessage(report.Failure)}
 	}
 	tensors := map[string]*array.Array{}
 	for _, out := range report.Outputs {
 		tensors[out.Name], _ = out.Data.(*array.Array)
 	}
-	return tensors, ""
+	return tensors, nil
 }
 
 // weightTypes returns the element types of the initializers, which show how precisely a model computes.

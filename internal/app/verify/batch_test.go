@@ -50,3 +50,34 @@ func TestOnlyAFixedDimThatMayCountSamplesIsABatch(t *testing.T) {
 		Equal(t, found, false)
 	}
 }
+
+func TestABatchNeedsASample(t *testing.T) {
+	withBatch := func(size string) *model.Model { return Sketch("input x f32[" + size + ",4]; y = Relu x; output y f32") }
+	_, found := verify.FindBatch(withBatch("1"), withBatch("0"))
+	Equal(t, found, false)
+	batch, _ := verify.FindBatch(withBatch("1"), withBatch("-1"))
+	Contains(t, Must(verify.Options{}.RunBatch(t.Context(), batch)).Message, "batch of 3")
+}
+
+func TestANegativeSizeIsDynamic(t *testing.T) {
+	before := Sketch("input x f32[-1,4]; y = Relu x; output y f32")
+	verdict := Must(verify.Options{}.Run(t.Context(), before, withDims(before, "x 0 n")))
+	Contains(t, verdict.Message, "The outputs agree")
+}
+
+func TestALimitOfTheEngineIsNotADifference(t *testing.T) {
+	before := Sketch("input x f32[1,65536]; y = Relu x; output y f32")
+	custom := Sketch("opset ai.onnx 20; opset some.where 1; input x f32[1,65536]; y = some.where.Custom x; output y f32")
+	large := Sketch("input x f32[1,65536]; weight s i64[2] 64 65536; e = Expand x s; y = ReduceMax e; output y f32")
+	var o verify.Options
+	o.Memory = 1 << 20
+	for after, mention := range map[*model.Model]string{custom: "Custom", large: "limit"} {
+		verdict := Must(o.Run(t.Context(), before, after))
+		Contains(t, verdict.Message, mention)
+		Equal(t, []any{verdict.Message, verdict.Outcome}, []any{verdict.Message, verify.Unverified})
+	}
+	batch, _ := verify.FindBatch(before, withDims(before, "x 0 64"))
+	verdict := Must(o.RunBatch(t.Context(), batch))
+	Contains(t, verdict.Message, "limit")
+	Equal(t, []any{verdict.Message, verdict.Outcome}, []any{verdict.Message, verify.Unverified})
+}

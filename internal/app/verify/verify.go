@@ -4,6 +4,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"onnxtui/internal/base/display"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
+	"onnxtui/model/eval"
 )
 
 // Options configures a verification. The zero value works.
@@ -52,8 +54,8 @@ func (o Options) Run(ctx context.Context, before, after *model.Model) (Verdict, 
 	trials := []trial{first}
 	if larger := first.doubledSizes(inputs); first.agrees() && larger != nil {
 		inputs.Dims = larger
-		// The user did not choose these sizes, so the trial counts only if the original runs.
-		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil {
+		// The user did not choose these sizes, so the trial counts only if the original runs, and the engine can run the edited model.
+		if second := o.try(ctx, before, after, inputs); second.err == nil && second.FailureA == nil && !isEngineLimit(second.FailureB) {
 			trials = append(trials, second)
 		}
 	}
@@ -113,7 +115,7 @@ func verdictOf(before *model.Model, trials []trial) Verdict {
 	case last.FailureA != nil:
 		return Verdict{Unverified, "The original does not run: " + runner.FailureMessage(last.FailureA)}
 	case last.FailureB != nil:
-		return Verdict{Differs, "The edited model does not run" + at + ": " + runner.FailureMessage(last.FailureB)}
+		return Verdict{outcomeOf(last.FailureB), "The edited model does not run" + at + ": " + runner.FailureMessage(last.FailureB)}
 	case len(last.Outputs) == 0:
 		return Verdict{Unverified, "The models have no output in common"}
 	case !slices.ContainsFunc(trials, func(t trial) bool { return t.EmptyOutputs < len(t.Outputs) }):
@@ -128,6 +130,19 @@ func verdictOf(before *model.Model, trials []trial) Verdict {
 		return Verdict{Differs, message}
 	}
 	return Verdict{Agrees, agreement(trials)}
+}
+
+// isEngineLimit reports whether a run failed for lack of memory or of a kernel, which says nothing about the model's results.
+func isEngineLimit(f *eval.Failure) bool {
+	return f != nil && (errors.Is(f, eval.ErrMemory) || errors.Is(f, eval.ErrUnsupported))
+}
+
+// outcomeOf returns the outcome if the original runs and the edited model fails.
+func outcomeOf(f *eval.Failure) Outcome {
+	if isEngineLimit(f) {
+		return Unverified
+	}
+	return Differs
 }
 
 func agreement(trials []trial) string {
