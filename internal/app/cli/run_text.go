@@ -42,6 +42,8 @@ func printRun(cmd *cobra.Command, path string, run runResult) error {
 	}
 	if run.MayBlameInputs(run.inputSet) {
 		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
+	} else if dims := run.inputSet.SuspectDims; dims != nil && run.Failure != nil {
+		notes = append(notes, fmt.Sprintf("The model may not support %s: at the default sizes, it gets further.", strings.Join(dims, ", ")))
 	}
 	out.notes(notes)
 	if run.Failure != nil {

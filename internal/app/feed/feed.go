@@ -55,6 +55,9 @@ type Set struct {
 	// Sizes holds the sizes of the inputs' dynamic dimensions, by the keys that [Options.Dims] takes. An unnamed dimension has a key too.
 	Sizes map[string]int64
 
+	// SuspectDims lists [Options.Dims] as NAME=SIZE, if a trial run failed at those sizes and not at the default sizes.
+	SuspectDims []string
+
 	// Files lists the paths that were read.
 	Files []string
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"onnxtui/internal/app/feed"
+	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/array"
 	. "onnxtui/internal/dev/fixture"
 	"onnxtui/model"
@@ -56,6 +57,24 @@ func TestGeneratedInputsMakeAModelRun(t *testing.T) {
 		}
 		Contains(t, described(set), c.mention)
 	}
+}
+
+func TestAGuessThatIsTooLargeToTryIsNoImprovement(t *testing.T) {
+	// The Gather fails at any length, and only when it runs.
+	m := Sketch(`input x f32[1,length,8]; weight k i64[1] 1; p = Transpose x perm=0,2,1; s = MatMul x p
+		z = NonZero k; i = Add z k; y = Gather s i; output y`)
+	set := Must(feed.Options{}.Build(t.Context(), m))
+	Equal(t, described(set), "x float32[1,16,8] generated: random normal")
+	Equal(t, len(set.Notes), 0)
+}
+
+func TestARequestedSizeThatFailsIsNamed(t *testing.T) {
+	m := Sketch("input x f32[batch,length]; weight a i64[1] 0; y = Squeeze x a name=squeeze; output y")
+	set := Must(feed.Options{Dims: map[string]int64{"batch": 3}}.Build(t.Context(), m))
+	Equal(t, set.SuspectDims, []string{"batch=3"})
+	Equal(t, Must(runner.Options{}.Run(t.Context(), m, set.Values())).MayBlameInputs(set), false)
+	m = Sketch("input x f32[batch,4,length]; weight a i64[1] 1; y = Squeeze x a; output y")
+	Equal(t, len(Must(feed.Options{Dims: map[string]int64{"batch": 3}}.Build(t.Context(), m)).SuspectDims), 0)
 }
 
 func TestGivingOneInputLeavesTheOthersAsTheyWere(t *testing.T) {

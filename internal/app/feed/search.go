@@ -3,6 +3,7 @@ package feed
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -63,10 +64,27 @@ func (b *builder) generateMissing() ([]Input, error) {
 		b.note("The first guess at the inputs was changed, since %s %s fails with it: %s.",
 			n.OpType(), cmp.Or(n.Name(), n.Path()), first.failure.message)
 	}
+	if best.failure != nil && s.runsAtDefaultSizes(best) {
+		for _, name := range slices.Sorted(maps.Keys(b.Dims)) {
+			b.set.SuspectDims = append(b.set.SuspectDims, fmt.Sprint(name, "=", b.Dims[name]))
+		}
+	}
 	if best.inputs != nil {
 		return best.inputs, nil
 	}
 	return b.makeInputs(best)
+}
+
+// runsAtDefaultSizes reports whether the model gets past a failure without the requested sizes. It is false if an array was given, since
+// that array has sizes too.
+func (s *search) runsAtDefaultSizes(failed *trial) bool {
+	if len(s.Dims) == 0 || slices.ContainsFunc(s.inputs, func(in *inputState) bool { return in.given != nil }) {
+		return false
+	}
+	b := *s.builder
+	b.solver = newDimSolver(b.model, b.inputs, nil)
+	t, err := (&search{builder: &b}).try(guess{})
+	return err == nil && t.runsPast(failed)
 }
 
 // hasChoices reports false if every size is fixed or given, and the elements do not matter. A large model then needs no shape inference.
@@ -81,7 +99,7 @@ func (s *search) hasChoices(t *trial) bool {
 // improve returns a trial that runs, or else the trial that gets furthest past t's failure, or nil.
 func (s *search) improve(t *trial) (best *trial, err error) {
 	const minTrials = 12 // however large the model is
-	furthest, trials := t.failure.progress, 0
+	furthest, trials := t.progress, 0
 	for decision, value := range s.changes(t) {
 		if trials++; s.work > searchWork && (best != nil || trials > minTrials || s.work > 4*searchWork) {
 			break
@@ -93,10 +111,10 @@ func (s *search) improve(t *trial) (best *trial, err error) {
 		case errors.Is(err, eval.ErrMemory):
 		case err != nil:
 			return nil, err
-		case next.failure == nil:
+		case next.runsPast(t):
 			return next, nil
-		case slices.Compare(next.failure.progress, furthest) > 0:
-			best, furthest = next, next.failure.progress
+		case slices.Compare(next.progress, furthest) > 0:
+			best, furthest = next, next.progress
 		}
 	}
 	return best, nil
@@ -123,7 +141,7 @@ func (s *search) changes(t *trial) iter.Seq2[choice, int] {
 			return changes
 		}
 		all := slices.Concat(others, sized(s.suggestedSizes(t)), sized(commonSizes), []change{{choice{role: pastRole}, 0}})
-		if t.failure.progress[0] == 0 { // a shape mismatch does not depend on the elements
+		if t.progress[0] == inferenceStage { // a shape mismatch does not depend on the elements
 			all = slices.DeleteFunc(all, func(c change) bool { return c.generatorOf != nil })
 		}
 		seen := map[change]bool{}

@@ -27,15 +27,28 @@ type trial struct {
 
 	// failure is where the model fails, or nil if no failure was found.
 	failure *trialFailure
+
+	// progress orders trials by how far the model is known to get, up to a failure or the end of the dry run's budget. It starts with a
+	// stage, and goes on with a position in that stage.
+	progress []int
+}
+
+// The stages of a trial.
+const (
+	inferenceStage = iota
+	dryRunStage
+	finishedStage
+)
+
+// runsPast reports whether t has no failure, and is known to get past the failure of another trial.
+func (t *trial) runsPast(failed *trial) bool {
+	return t.failure == nil && slices.Compare(t.progress, failed.progress) > 0
 }
 
 // A trialFailure is a node that fails with a guess.
 type trialFailure struct {
 	node    model.Node
 	message string
-
-	// progress orders failures: a failure at run time is further than a shape mismatch, and a later node is further than an earlier one.
-	progress []int
 }
 
 // The limits of a dry run, which only has to find the guesses that fail early. Work is counted in elements and multiply-accumulates.
@@ -88,22 +101,26 @@ func (s *search) try(g guess) (*trial, error) {
 	s.work += workPerNode * float64(s.nodes)
 	for _, c := range t.types().Conflicts() {
 		if c.Cause == infer.ShapeMismatch && !c.Conditional {
-			t.failure = &trialFailure{c.Node, c.Message, append([]int{0}, positionOf(c.Node)...)}
+			t.failure, t.progress = &trialFailure{c.Node, c.Message}, append([]int{inferenceStage}, positionOf(c.Node)...)
 			return t, nil
 		}
+	}
+	if s.inferenceSuffices(t) {
+		t.progress = []int{finishedStage}
+		return t, nil
 	}
 	var elements float64
 	for _, shape := range t.shapes {
 		elements += float64(shape.Len())
 	}
-	if elements > trialMemory/16 || s.inferenceSuffices(t) {
+	if t.progress = []int{dryRunStage}; elements > trialMemory/16 {
 		return t, nil
 	}
 	s.work += 20 * elements
 	if t.inputs, err = s.makeInputs(t); err != nil {
 		return nil, err
 	}
-	t.failure = s.dryRun(t)
+	s.dryRun(t)
 	return t, s.ctx.Err()
 }
 
@@ -143,8 +160,9 @@ func (t *trial) workOf(n model.Node) float64 {
 	return work
 }
 
-// dryRun runs the start of the model, within a budget. The budget counts work and not time, so the outcome is the same on any machine.
-func (s *search) dryRun(t *trial) *trialFailure {
+// dryRun runs the start of the model within a budget, and sets the trial's progress and failure. The budget counts work and not time, so
+// the outcome is the same on any machine.
+func (s *search) dryRun(t *trial) {
 	m, affordable, planned := t.model, 0, 0.0
 	for n := range m.Graph().Ordered() {
 		if planned += t.types().Cost(n).MACs; planned > trialWork {
@@ -153,7 +171,7 @@ func (s *search) dryRun(t *trial) *trialFailure {
 		affordable++
 	}
 	if affordable == 0 {
-		return nil
+		return
 	}
 	work, done, inner := 0.0, 0, 0
 	ctx, cancel := context.WithCancel(s.ctx)
@@ -171,11 +189,10 @@ func (s *search) dryRun(t *trial) *trialFailure {
 	options := eval.Options{Memory: min(s.Memory, trialMemory), Seed: s.Seed, Progress: count}
 	_, err := eval.NewPlan(m).Run(ctx, Set{Inputs: t.inputs}.Values(), options)
 	s.work += work
-	failure, failed := errors.AsType[*eval.Failure](err)
-	if !failed || errors.Is(err, eval.ErrMemory) || errors.Is(err, eval.ErrUnsupported) {
-		return nil
+	t.progress = []int{dryRunStage, done, inner}
+	if f, failed := errors.AsType[*eval.Failure](err); failed && !errors.Is(err, eval.ErrMemory) && !errors.Is(err, eval.ErrUnsupported) {
+		t.failure = &trialFailure{f.Node, f.Cause.Error()}
 	}
-	return &trialFailure{failure.Node, failure.Cause.Error(), []int{1, done, inner}}
 }
 
 func (b *builder) makeInputs(t *trial) (inputs []Input, err error) {

@@ -28,7 +28,7 @@ func FailureMessage(f *eval.Failure) string {
 func (r *Report) MayBlameInputs(inputs feed.Set) bool {
 	switch {
 	case r.Failure != nil:
-		return mayDependOnInputs(r.Failure) && inputs.GeneratedInputReaches(r.Failure.Node)
+		return mayDependOnInputs(r.Failure) && inputs.SuspectDims == nil && inputs.GeneratedInputReaches(r.Failure.Node)
 	case r.NonFinite != nil:
 		producer, _, computed := r.NonFinite.Value.Producer()
 		return computed && inputs.GeneratedInputReaches(producer)
