@@ -67,22 +67,29 @@ func SumBy(profile []Timing, name func(model.Node) string) []Total {
 	return sumByEach(profile, func(n model.Node) []string { return []string{name(n)} })
 }
 
-// SumByModule is like [SumBy] for modules, each of which includes its submodules. It omits a module that contains all the others, such as
-// the model's root. It returns nil if functions ran, because a node of a function does not say which module called it.
+// SumByModule is like [SumBy] for modules, each of which includes its submodules. It omits a module that contains all the others, and
+// a wrapper as in [IsWrapper]. It returns nil if functions ran, because a node of a function does not say which module called it.
 func SumByModule(profile []Timing) []Total {
 	if slices.ContainsFunc(profile, func(t Timing) bool { return t.Node.Graph().Function() != nil }) {
 		return nil
 	}
-	paths, inModules := module.Paths{}, 0
+	paths, inModules, hasSubmodule := module.Paths{}, 0, map[string]bool{}
 	totals := sumByEach(profile, func(n model.Node) (enclosing []string) {
 		for path, _ := paths.Of(n); path != ""; path = path[:max(strings.LastIndex(path, "/"), 0)] {
+			hasSubmodule[path] = hasSubmodule[path] || len(enclosing) > 0
 			enclosing = append(enclosing, path)
 		}
 		inModules += min(len(enclosing), 1)
 		return enclosing
 	})
-	return slices.DeleteFunc(totals, func(t Total) bool { return t.Nodes == inModules })
+	return slices.DeleteFunc(totals, func(t Total) bool {
+		return t.Nodes == inModules || hasSubmodule[t.Name] && IsWrapper(t.Nodes, inModules)
+	})
 }
+
+// IsWrapper reports whether a module with submodules is nearly the whole model, such as a transformer without its head. Such a module
+// would always be the slowest. inModules counts the nodes that belong to any module.
+func IsWrapper(nodes, inModules int) bool { return 10*nodes >= 9*inModules }
 
 func sumByEach(profile []Timing, names func(model.Node) []string) (totals []Total) {
 	index := map[string]int{}

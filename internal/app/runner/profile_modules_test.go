@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -16,5 +17,19 @@ func TestAModuleIncludesItsSubmodules(t *testing.T) {
 	}
 	Equal(t, runner.SumByModule(profile), []runner.Total{
 		{Name: "net/two", Nodes: 1, Duration: 4}, {Name: "net/one", Nodes: 2, Duration: 3}, {Name: "net/one/act", Nodes: 1, Duration: 1},
+	})
+}
+
+func TestAModuleAroundNearlyAllNodesIsLeftOut(t *testing.T) {
+	text := "input v0; y = Neg v10 name=/head/Neg"
+	for i := range 10 {
+		text += fmt.Sprintf("; v%d = Neg v%d name=/net/layer%d/Neg_%[1]d", i+1, i, i/6)
+	}
+	var profile []runner.Timing
+	for n := range Sketch(text).Graph().Nodes() {
+		profile = append(profile, runner.Timing{Node: n, Duration: 1})
+	}
+	Equal(t, runner.SumByModule(profile), []runner.Total{
+		{Name: "net/layer0", Nodes: 6, Duration: 6}, {Name: "net/layer1", Nodes: 4, Duration: 4}, {Name: "head", Nodes: 1, Duration: 1},
 	})
 }

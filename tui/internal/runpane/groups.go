@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/profile"
+	"onnxtui/internal/app/runner"
 	"onnxtui/model"
 	"onnxtui/tui/internal/describe"
 	"onnxtui/tui/internal/outline"
@@ -67,13 +68,17 @@ func groupNodes(p *profile.Profile, by grouping) (rows []row) {
 	return rows
 }
 
-// withoutWrappers drops each module that contains all nodes, or the same nodes as one of its children.
+// withoutWrappers drops each module that contains all nodes, or the same nodes as one of its children, or nearly the whole model.
 func withoutWrappers(rows []row, index map[string]int, all int) []row {
-	isWrapper := map[string]bool{}
+	isWrapper, inModules := map[string]bool{}, all
+	if i, isListed := index[outsideModules]; isListed {
+		inModules -= len(rows[i].group.nodes)
+	}
 	for _, r := range rows {
 		outer := r.group.name[:max(strings.LastIndex(r.group.name, "/"), 0)]
-		if i, isModule := index[outer]; isModule && len(rows[i].group.nodes) == len(r.group.nodes) {
-			isWrapper[outer] = true
+		if i, isModule := index[outer]; isModule {
+			size := len(rows[i].group.nodes)
+			isWrapper[outer] = isWrapper[outer] || size == len(r.group.nodes) || runner.IsWrapper(size, inModules)
 		}
 	}
 	return slices.DeleteFunc(rows, func(r row) bool { return isWrapper[r.group.name] || len(r.group.nodes) == all })
