@@ -40,7 +40,7 @@ func (v *Value) IsBroken() bool { return v.NaN > 0 || v.Inf > 0 && !v.IsMask && 
 // OverflowsFloat16 reports whether a float32 value that is not a mask has an element that would round to an infinity in float16.
 func (v *Value) OverflowsFloat16() bool {
 	const next = 1 << 16 // the number that would follow float16's maximum
-	return v.Type.Elem == model.Float32 && !v.IsMask && v.Count > 0 && v.Largest() >= (Float16Max+next)/2
+	return v.Type.Elem == model.Float32 && !v.IsMask && v.Largest() >= (Float16Max+next)/2
 }
 
 func copyTensors(v array.Value) []*array.Array {

@@ -28,6 +28,7 @@ func TestTheCauseIsTheFirstProducerOfTheOutputsNaN(t *testing.T) {
 		{"-70000,1", "h = Cast x to=10 name=narrow; y = Neg h", "narrow", "h", "reaches -70,000"},
 		{"1e30,1", "weight mask f32[2] 0 -inf; a = Mul x x name=square; s = Add mask a; y = Softmax s", "square", "a", "1e+60"},
 		{"3e38,1", "weight mask f32[2] 3e38 -inf; y = Add x mask name=add", "add", "y", "gives inf"},
+		{"93,94", "e = Exp x name=exp; y = Asin e name=asin", "exp", "e", `Asin "asin" then turns the infinity into NaN`},
 		{"0,1", "y = Div x x name=div", "div", "y", "zero by zero"},
 		{"0,1", "y = Reciprocal x", "@0", "y", "divisor has 1 zero"},
 		{"1,2", "weight w f32[2] 1 nan; a = Mul x w name=mul; y = Neg a", "mul", "w", `The weight "w" holds NaN`},

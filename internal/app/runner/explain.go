@@ -148,7 +148,7 @@ func (t *tracer) overflowReason(r nonFiniteResult) string {
 	}
 	wide, ran := t.runInWiderType(r, elem)
 	switch {
-	case ran && wide.Count > 0 && wide.Largest() > limit:
+	case ran && wide.Largest() > limit:
 		return fmt.Sprintf("its result reaches %s, and %s%s", formatNumber(wide.Extreme()), maximum, r.inputRanges())
 	case ran && wide.IsFinite():
 		return fmt.Sprintf("a step inside it exceeds the range or the precision of %s%s", elem, r.inputRanges())

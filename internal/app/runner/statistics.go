@@ -29,8 +29,13 @@ type Statistics struct {
 // IsFinite reports whether the value has no NaN and no infinity.
 func (s Statistics) IsFinite() bool { return s.NaN+s.Inf == 0 }
 
-// Largest returns the largest finite magnitude.
-func (s Statistics) Largest() float64 { return max(math.Abs(s.Min), math.Abs(s.Max)) }
+// Largest returns the largest finite magnitude, or 0 if no element is finite.
+func (s Statistics) Largest() float64 {
+	if s.Count == 0 {
+		return 0
+	}
+	return math.Abs(s.Extreme())
+}
 
 // Extreme returns the finite number that is furthest from zero.
 func (s Statistics) Extreme() float64 {
