@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/app/command"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
@@ -125,15 +126,15 @@ func (frag *fragment) describeOutcome(report *runner.Report) string {
 }
 
 func (o Options) howToRun(folder string, inputs int) string {
-	command := "onnxtui run " + filepath.Join(folder, modelName)
+	line := "onnxtui run " + command.Quote(filepath.Join(folder, modelName))
 	if inputs > 0 {
-		command += " --inputs " + filepath.Join(folder, dataName)
+		line += " --inputs " + command.Quote(filepath.Join(folder, dataName))
 	}
 	if o.Engine.Name() != (runner.Builtin{}).Name() {
-		command += " --engine " + o.Engine.Name()
+		line += " --engine " + o.Engine.Name()
 	}
 	if o.Seed != 0 {
-		command += fmt.Sprint(" --seed ", o.Seed)
+		line += fmt.Sprint(" --seed ", o.Seed)
 	}
-	return "Run it with `" + command + "`."
+	return "Run it with `" + line + "`."
 }

@@ -125,6 +125,12 @@ func TestANodeThatCannotBeCutOutIsSavedWithItsCaller(t *testing.T) {
 	Contains(t, summary, `around F "call"`, `Clip "it" cannot be cut out`, "outputs are finite")
 }
 
+func TestTheCommandThatRunsAReproducerCanBePasted(t *testing.T) {
+	m, folder := sketch(chain), filepath.Join(t.TempDir(), "my bug")
+	summary := Must(reproducer.Options{}.Save(t.Context(), m, inputs(), m.Graph().Node(2), folder))
+	Contains(t, summary, "onnxtui run '"+filepath.Join(folder, "model.onnx")+"' --inputs '")
+}
+
 func TestARefusedReproducerLeavesEverythingAsItWas(t *testing.T) {
 	file := Write(t, "notes.txt", []byte("mine"))
 	parent := filepath.Dir(file)
