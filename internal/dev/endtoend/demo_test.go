@@ -26,7 +26,8 @@ func TestTheWholeDemo(t *testing.T) {
 		t.Error("that is too low")
 	}
 	term.Type("9r").Shows("✓ target", "Press 7 and x to remove")
-	term.Type("7x").Shows("Press ctrl+t to simplify").Type(ctrlT).Shows("Select Simplify").Type(enter).Shows("Press enter to apply")
+	term.Type("7x").Shows("Press ctrl+t to simplify").Type(ctrlT).Shows("Press enter to choose Simplify")
+	term.Type(enter).Shows("Press enter to apply")
 	term.Type(enter).Shows("Simplified from", "The outputs agree", "Press ctrl+t to convert it to float16")
 	term.Type(ctrlT).Shows("Select Float16").Type(down + down + enter).Shows("Press enter to apply")
 	term.Type(enter).Shows("to float16", "The outputs agree", "Press 9 and c")

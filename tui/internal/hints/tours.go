@@ -16,8 +16,11 @@ func Shapes() *Tour {
 		return s
 	}
 	defaults := map[string]string{"add": "The defaults are fine. Press {enter}."}
-	choosing := func(hint string) map[string]string {
-		return map[string]string{"choose": hint, "apply": "This is what would change. Press {enter} to apply it."}
+	confirming := func(choose string) map[string]string {
+		return map[string]string{"choose": choose, "apply": "This is what would change. Press {enter} to apply it."}
+	}
+	choosing := func(row string) map[string]string {
+		return confirming("Select " + row + " with {↓}, and press {enter}.")
 	}
 	return &Tour{finalHint: "The tour is over. {--demo=broken} has a NaN to debug.", steps: []step{
 		{
@@ -59,16 +62,16 @@ func Shapes() *Tour {
 		}),
 		{
 			intro: "The trained weights are kept.", keys: "{ctrl+t}", effect: "simplify the graph",
-			dialogHints: choosing("Simplify is selected. Press {enter}."), isDone: whenApplied("graph simplify"),
+			dialogHints: confirming("Press {enter} to choose Simplify."), isDone: whenApplied("graph simplify"),
 		},
 		{
 			intro: "Each transform is checked by running it.", keys: "{ctrl+t}", effect: "convert it to float16",
-			dialogHints: choosing("Select Float16 with {↓}, and press {enter}."), isDone: whenApplied("precision set"),
+			dialogHints: choosing("Float16"), isDone: whenApplied("precision set"),
 		},
 		{
 			pane: ui.RunPane, paneKey: "9", intro: "The model is now half the size.",
 			keys: "{c}", effect: "compare it with float32",
-			dialogHints: choosing("Select the model before the edit with {↓}, and press {enter}."),
+			dialogHints: choosing("the model before the edit"),
 			isDone:      whenState(func(s *ui.State) bool { return s.Run.Comparison != nil && !s.RunIsOutdated() }),
 		},
 	}}
