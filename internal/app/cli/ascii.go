@@ -41,7 +41,7 @@ func addASCIIFlag(root *cobra.Command) {
 
 func printsASCII(cmd *cobra.Command) bool { return cmd.Flag("ascii").Value.String() == "true" }
 
-// drawsASCII is like printsASCII, and is also true on a terminal that lacks the interface's glyphs, unless --ascii=false is given.
+// drawsASCII is like printsASCII, and is also true on a terminal that lacks the TUI's glyphs, unless --ascii=false is given.
 func drawsASCII(cmd *cobra.Command) bool {
 	return printsASCII(cmd) || !cmd.Flag("ascii").Changed && plainTerminal.MatchString(os.Getenv("TERM"))
 }

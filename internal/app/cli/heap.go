@@ -59,8 +59,8 @@ func limitTrainingGarbage() {
 	setGarbageLimit(16<<20, 2, 400)
 }
 
-// limitInterfaceGarbage keeps the interface from doubling its memory on a huge graph. It adjusts the limit after every collection.
-func limitInterfaceGarbage() {
+// limitTUIGarbage keeps the TUI from doubling its memory on a huge graph. It adjusts the limit after every collection.
+func limitTUIGarbage() {
 	setGarbageLimit(256<<20, 15, 100)
-	runtime.AddCleanup(new(*byte), func(struct{}) { limitInterfaceGarbage() }, struct{}{})
+	runtime.AddCleanup(new(*byte), func(struct{}) { limitTUIGarbage() }, struct{}{})
 }

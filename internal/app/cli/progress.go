@@ -74,9 +74,9 @@ func (b *progressBar) line(glyphs [2]string, elapsed time.Duration) string {
 	defer b.mutex.Unlock()
 	line := b.stage
 	if b.total > 0 {
-		part := min(float64(b.done)/float64(b.total), 1)
-		filled := int(part * width)
-		line += fmt.Sprintf("  %s%s %3d%%", strings.Repeat(glyphs[0], filled), strings.Repeat(glyphs[1], width-filled), int(100*part))
+		fraction := min(float64(b.done)/float64(b.total), 1)
+		filled := int(fraction * width)
+		line += fmt.Sprintf("  %s%s %3d%%", strings.Repeat(glyphs[0], filled), strings.Repeat(glyphs[1], width-filled), int(100*fraction))
 	}
 	return fmt.Sprintf("%s  %s  (ctrl+c stops)", line, elapsed.Truncate(time.Second))
 }

@@ -27,7 +27,7 @@ func newRootCommand() *cobra.Command {
 
 Without FILE, a file picker opens. With NEWER, the TUI shows how NEWER differs from FILE.
 Without a terminal, FILE is described as the info subcommand does.
-Exit status: 0 fine; 1 check found errors, diff or compare found differences, a run failed or stopped, or an edit was refused;
+Exit status: 0 success; 1 check found errors, diff or compare found differences, a run failed or stopped, or an edit was refused;
 2 unreadable input or wrong usage.`,
 		Example: `  onnxtui model.onnx
   onnxtui --demo
@@ -97,7 +97,7 @@ func explore(cmd *cobra.Command, options tui.Options) error {
 			return err
 		}
 		options.ASCII = drawsASCII(cmd)
-		limitInterfaceGarbage()
+		limitTUIGarbage()
 		return tui.Run(cmd.Context(), options)
 	case options.Demo != "":
 		return printInfo(cmd, "demo", demo.Named(options.Demo))

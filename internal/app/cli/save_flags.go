@@ -17,17 +17,12 @@ import (
 // saveFlags holds the flags that say how a subcommand saves a model.
 type saveFlags struct{ codec.SaveOptions }
 
-func formatFlag(set func(codec.Format)) func(string) error {
-	return func(name string) error {
-		format, err := codec.ParseFormat(name)
-		set(format)
-		return err
-	}
-}
-
 func (f *saveFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", formatFlag(func(format codec.Format) { f.Format = format }))
+	flags.Func("to", "write this `FORMAT`, whatever OUT's extension", func(name string) (err error) {
+		f.Format, err = codec.ParseFormat(name)
+		return err
+	})
 	flags.BoolVar(&f.AllowLoss, "allow-loss", false, "drop whatever a text format cannot represent")
 	flags.BoolVar(&f.ReplaceData, "replace-data", false, "overwrite an existing external data file next to OUT")
 }

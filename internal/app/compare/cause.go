@@ -161,12 +161,12 @@ func (j *job) roundingReason(pair *valuePair, c *Cause) string {
 		}
 		return fmt.Sprintf("Rounding to %s explains this error", pair.b.elem)
 	}
-	g := pair.b.quantParams
-	if c.Value = j.b.decoder.Encodings[pair.B].Scale; len(g.Scales) > 1 {
-		return fmt.Sprintf("Quantizing to %s with the scales %q explains this error", g.Elem, c.Value.Name())
+	params := pair.b.quantParams
+	if c.Value = j.b.decoder.Encodings[pair.B].Scale; len(params.Scales) > 1 {
+		return fmt.Sprintf("Quantizing to %s with the scales %q explains this error", params.Elem, c.Value.Name())
 	}
-	lowest, highest := g.Limits()
-	scale, zero := float64(g.Scales[0]), float64(g.Zeros[0])
-	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), formatNumber(scale), g.Elem,
+	lowest, highest := params.Limits()
+	scale, zero := float64(params.Scales[0]), float64(params.Zeros[0])
+	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), formatNumber(scale), params.Elem,
 		formatNumber((lowest-zero)*scale), formatNumber((highest-zero)*scale), span)
 }

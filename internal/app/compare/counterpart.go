@@ -74,8 +74,8 @@ func (p *matcher) counterpartOf(b *valueRecord) *valueRecord {
 func (p *matcher) isExplainedByInputs(a, b *valueRecord) bool {
 	var inherited float64
 	for _, v := range dataInputs(b.node) {
-		if l := p.pairs[v]; l.isMeasurable() {
-			inherited = max(inherited, distance(l.a, l.b))
+		if pair := p.pairs[v]; pair.isMeasurable() {
+			inherited = max(inherited, distance(pair.a, pair.b))
 		}
 	}
 	return distance(a, b) <= min(1.5*inherited, relatedDistance/4)+sameDistance

@@ -18,23 +18,23 @@ type flatValue struct {
 	parts    []*array.Array
 }
 
-func flatten(v array.Value) (c flatValue) {
+func flatten(v array.Value) (f flatValue) {
 	var shapeKey strings.Builder
-	c.add(v, &shapeKey)
-	c.shapeKey = shapeKey.String()
-	return c
+	f.add(v, &shapeKey)
+	f.shapeKey = shapeKey.String()
+	return f
 }
 
-func (c *flatValue) add(v array.Value, shapeKey *strings.Builder) {
+func (f *flatValue) add(v array.Value, shapeKey *strings.Builder) {
 	switch v := v.(type) {
 	case *array.Array:
 		if v.Elem == model.String || v.Elem.IsComplex() {
 			shapeKey.WriteString(strings.TrimRight(v.Elem.String(), "0123456789"))
 		}
 		shapeKey.WriteString(v.Shape.String())
-		c.parts = append(c.parts, complexAsReal(v))
+		f.parts = append(f.parts, complexAsReal(v))
 	case array.Optional:
-		c.add(v.Value, shapeKey)
+		f.add(v.Value, shapeKey)
 	case array.Map:
 		// Engines list the keys in different orders.
 		order, keys := keyOrder(v.Keys), runner.Texts(v.Keys)
@@ -44,11 +44,11 @@ func (c *flatValue) add(v array.Value, shapeKey *strings.Builder) {
 		for _, i := range order {
 			shapeKey.WriteString(" " + strconv.Quote(keys[i]))
 		}
-		c.add(sorted, shapeKey)
+		f.add(sorted, shapeKey)
 	case array.Sequence:
 		shapeKey.WriteString("sequence(")
 		for _, item := range v.Items {
-			c.add(item, shapeKey)
+			f.add(item, shapeKey)
 		}
 		shapeKey.WriteString(")")
 	default:

@@ -59,7 +59,7 @@ func (h *exponentHistogram) add(abs float64) {
 
 // mean omits huge numbers that a wide gap separates from the others, such as masks of several sizes. They would hide any difference.
 func (h *exponentHistogram) mean() float64 {
-	const gap, firstHuge, leastShare = 6, middleBin + 13, 1.0 / 64 // 2^13 is just below 10,000, the smallest magnitude of a mask
+	const gap, firstHuge, minFraction = 6, middleBin + 13, 1.0 / 64 // 2^13 is just below 10,000, the smallest magnitude of a mask
 	var all, sum, count float64
 	for _, bin := range h[1:] {
 		all += bin.count
@@ -69,7 +69,7 @@ func (h *exponentHistogram) mean() float64 {
 		if bin.count == 0 {
 			continue
 		}
-		if i >= firstHuge && last > 0 && i-last > gap && count-h[0].count >= leastShare*all {
+		if i >= firstHuge && last > 0 && i-last > gap && count-h[0].count >= minFraction*all {
 			break
 		}
 		sum, count, last = sum+bin.sum, count+bin.count, i

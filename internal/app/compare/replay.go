@@ -51,14 +51,14 @@ func (j *job) replay() error {
 			r.lastRead[v] = i
 		}
 	}
-	room, start, size := min(maxBytes, memory.Limit(j.Memory)/4), 0, int64(0)
+	byteLimit, start, size := min(maxBytes, memory.Limit(j.Memory)/4), 0, int64(0)
 	for i, n := range j.b.executed {
 		for _, b := range j.b.resultsOf(n) {
 			if pair := j.pairs[b.value]; pair != nil && j.canSubstitute(pair) {
 				size += array.BytesFor(b.elem, b.parts[0].shape)
 			}
 		}
-		if size < room && i-start < maxNodes && i < len(j.b.executed)-1 {
+		if size < byteLimit && i-start < maxNodes && i < len(j.b.executed)-1 {
 			continue
 		}
 		if proceed, err := r.runSegment(j.b.executed[start:i+1], i+1); !proceed {

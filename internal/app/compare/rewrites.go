@@ -18,11 +18,11 @@ func (p *matcher) originalOf(b *valueRecord) *valueRecord {
 	if input.IsWeight() && !b.isProducedBy("Identity") {
 		return p.weightFor(b)
 	}
-	l := p.pairs[input]
-	if l == nil || l.a.shapeKey != b.shapeKey || l.a.sample == nil {
+	pair := p.pairs[input]
+	if pair == nil || pair.a.shapeKey != b.shapeKey || pair.a.sample == nil {
 		return nil
 	}
-	return p.skipFoldedActivation(l.a, b)
+	return p.skipFoldedActivation(pair.a, b)
 }
 
 // skipFoldedActivation returns the output of the Relu or Clip that reads a, if b's quantization has replaced that node. Otherwise it

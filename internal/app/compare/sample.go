@@ -93,10 +93,10 @@ func newCandidateIndex(records []*valueRecord) candidateIndex {
 }
 
 // near returns the values at about the same relative position in the model, the nearest first, and those with a similar projection.
-func (s candidateIndex) near(b *valueRecord, share float64) (candidates []*valueRecord) {
-	const reach = 32
-	middle := int(share * float64(len(s.inOrder)))
-	for i := range 2 * reach {
+func (s candidateIndex) near(b *valueRecord, position float64) (candidates []*valueRecord) {
+	const window = 32
+	middle := int(position * float64(len(s.inOrder)))
+	for i := range 2 * window {
 		if at := middle + (i+1)/2*(1-i%2*2); at >= 0 && at < len(s.inOrder) {
 			candidates = append(candidates, s.inOrder[at])
 		}
@@ -105,7 +105,7 @@ func (s candidateIndex) near(b *valueRecord, share float64) (candidates []*value
 		return candidates
 	}
 	at, _ := slices.BinarySearchFunc(s.projected, b, byProjection)
-	return append(candidates, s.projected[max(at-reach/2, 0):min(at+reach/2, len(s.projected))]...)
+	return append(candidates, s.projected[max(at-window/2, 0):min(at+window/2, len(s.projected))]...)
 }
 
 // byShapeKey returns the distinctive outputs of a run's nodes, in order.

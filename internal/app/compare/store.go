@@ -11,7 +11,7 @@ import (
 	"onnxtui/model"
 )
 
-// A store keeps the values of both runs: in memory while there is room, and then in a temporary file.
+// A store keeps the values of both runs: in memory up to a limit, and then in a temporary file.
 type store struct {
 	bytesLeft int64
 	file      *os.File
@@ -75,7 +75,7 @@ func (s *store) get(ctx context.Context, at storedArray) *array.Array {
 
 func (s *store) check(err error) bool {
 	if err != nil {
-		s.err = cmp.Or(s.err, fmt.Errorf("the values cannot be kept in a temporary file: %w; set TMPDIR to a folder with room", err))
+		s.err = cmp.Or(s.err, fmt.Errorf("the values cannot be kept in a temporary file: %w; set TMPDIR to a folder with free space", err))
 	}
 	return err == nil
 }

@@ -136,10 +136,10 @@ func (j *job) toleranceFor(a, b *valueRecord) Tolerance {
 // recheckQuantization measures the outputs again at float32's tolerance if a node adds more error than quantization explains. A wrong
 // scale often changes the outputs no more than the noise that the default tolerance allows.
 func (j *job) recheckQuantization() error {
-	isAllowedFor := func(o *outputPair) bool {
+	agreesAsQuantized := func(o *outputPair) bool {
 		return o.returned.Agree && o.a.precision.lower(o.b.precision).maxNodeError > 0
 	}
-	if j.Rtol != nil || j.Atol != nil || !slices.ContainsFunc(j.outputs, isAllowedFor) {
+	if j.Rtol != nil || j.Atol != nil || !slices.ContainsFunc(j.outputs, agreesAsQuantized) {
 		return nil
 	}
 	j.isStrict = true

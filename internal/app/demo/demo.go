@@ -19,7 +19,7 @@ const (
 
 const inputName, outputName = "image", "probabilities"
 
-// Training configures a run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
+// Training configures a training run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
 var Training = trainer.Options{Steps: 300, Batch: 32, Holdout: 0.1}
 
 // FirstSample is the number of the held-out image that is run first: a heart, which the random weights misclassify.

@@ -51,23 +51,23 @@ func Data() *trainer.Data {
 func draw(image []float32, s shape, random *rand.Rand) {
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	radius := between(4.6, 6.8)
-	slack := imageSize/2 - radius - 0.5
-	centreX, centreY := imageSize/2+between(-slack, slack), imageSize/2+between(-slack, slack)
+	maxShift := imageSize/2 - radius - 0.5
+	centreX, centreY := imageSize/2+between(-maxShift, maxShift), imageSize/2+between(-maxShift, maxShift)
 	sin, cos := math.Sincos(between(-0.25, 0.25))
-	ink, ground := colour(random.Float64(), between(0.3, 0.7)), between(0.1, 0.16)
+	foreground, background := colour(random.Float64(), between(0.3, 0.7)), between(0.1, 0.16)
 	for pixel := range imageSize * imageSize {
-		const fine = 3 // points along each side of a pixel, which smooth the edges
+		const subsamples = 3 // points along each side of a pixel, which smooth the edges
 		covered := 0.0
-		for point := range fine * fine {
-			x := float64(pixel%imageSize) + (float64(point%fine)+0.5)/fine - centreX
-			y := float64(pixel/imageSize) + (float64(point/fine)+0.5)/fine - centreY
+		for point := range subsamples * subsamples {
+			x := float64(pixel%imageSize) + (float64(point%subsamples)+0.5)/subsamples - centreX
+			y := float64(pixel/imageSize) + (float64(point/subsamples)+0.5)/subsamples - centreY
 			if s.covers((x*cos-y*sin)/radius, (x*sin+y*cos)/radius) {
-				covered += 1.0 / (fine * fine)
+				covered += 1.0 / (subsamples * subsamples)
 			}
 		}
-		grey := ground + between(-0.03, 0.03)
+		grey := background + between(-0.03, 0.03)
 		for c := range channels {
-			image[c*imageSize*imageSize+pixel] = float32(min(covered*ink[c]+(1-covered)*grey, 1))
+			image[c*imageSize*imageSize+pixel] = float32(min(covered*foreground[c]+(1-covered)*grey, 1))
 		}
 	}
 }

@@ -41,7 +41,7 @@ type generator struct {
 
 func constant(v float64) generator { return cycle([]float64{v}) }
 
-// cycle repeats a list of values.
+// cycle repeats a list of elements.
 func cycle[T int | int64 | float64](values []T) generator {
 	words := make([]string, len(values))
 	for i, v := range values {

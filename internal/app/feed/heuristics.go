@@ -29,12 +29,12 @@ func (spec tensorSpec) generators() []generator {
 }
 
 var (
-	positionName  = ignoreCase(`position|^pos(_|$)`)
-	tokenTypeName = ignoreCase(`token_type|segment`)
-	rateName      = ignoreCase(`^sr$|sampl\w*_?rate`)
-	lengthName    = ignoreCase(`len(s|gths?)?$`)
-	imageSizeName = ignoreCase(`(image|img|im|orig|target)\w*_(size|shape)s?$`)
-	ignoredName   = ignoreCase(`padding_mask|training`) // these inputs are generated as false or 0
+	positionName     = ignoreCase(`position|^pos(_|$)`)
+	tokenTypeName    = ignoreCase(`token_type|segment`)
+	sampleRateName   = ignoreCase(`^sr$|sampl\w*_?rate`)
+	lengthName       = ignoreCase(`len(s|gths?)?$`)
+	imageSizeName    = ignoreCase(`(image|img|im|orig|target)\w*_(size|shape)s?$`)
+	offByDefaultName = ignoreCase(`padding_mask|training`) // these inputs are generated as false or 0
 )
 
 // generatorByName recognizes the names that exporters give to inputs.
@@ -44,11 +44,11 @@ func (spec tensorSpec) generatorByName() (generator, bool) {
 	switch {
 	case branchName.MatchString(spec.name):
 		return constant(float64(min(past, 1))), true
-	case ignoredName.MatchString(spec.name):
+	case offByDefaultName.MatchString(spec.name):
 		return constant(0), true
 	case maskName.MatchString(spec.name) && !isIndex:
 		return constant(1), true
-	case rateName.MatchString(spec.name):
+	case sampleRateName.MatchString(spec.name):
 		return constant(16000), true
 	case imageSizeName.MatchString(spec.name) && spec.shape.Len() > 0:
 		return constant(float64(spec.size(pixelRole))), true
@@ -81,7 +81,7 @@ func (spec tensorSpec) isMask() bool {
 // needsPositive holds the operators that give NaN for some numbers, but not for those between 0 and 1.
 var needsPositive = []string{"Log", "Sqrt", "Pow", "Reciprocal", "Asin", "Acos", "Atanh", "ReduceLogSum", "Bernoulli"}
 
-// random returns a generator of random values that the input's consumers accept.
+// random returns a generator of random elements that the input's consumers accept.
 func (spec tensorSpec) random() generator {
 	if gen, ok := spec.categories(); ok {
 		return gen

@@ -32,8 +32,8 @@ func (in Input) Image() (image.Image, bool) {
 		for x := range picture.Rect.Dx() {
 			level := func(channel int) uint8 {
 				v := values[y*strides[l.height]+x*strides[l.width]+channel%a.Shape[l.channel]*strides[l.channel]]
-				if share := (v - low) / (high - low); share > 0 {
-					return uint8(min(share, 1) * math.MaxUint8)
+				if fraction := (v - low) / (high - low); fraction > 0 {
+					return uint8(min(fraction, 1) * math.MaxUint8)
 				}
 				return 0
 			}

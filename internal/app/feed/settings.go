@@ -61,7 +61,7 @@ func (spec tensorSpec) settingCandidates(u use, formal string) [][]int64 {
 		area := data[1] / max(declared[1], 1)
 		return [][]int64{{int64(math.Round(math.Pow(float64(area), 1/float64(count))))}, append(slices.Repeat([]int64{1}, count-1), area)}
 	case formal == "axes":
-		return [][]int64{axesFor(name, count, data), axesFor("", count, nil)}
+		return [][]int64{firstAxes(name, count, data), firstAxes("", count, nil)}
 	case formal == "axis":
 		return [][]int64{{0}, {1}}
 	case formal == "ends":
@@ -109,8 +109,8 @@ func lastN(count int, sizes []int64) []int64 {
 	return ifLength(count, slices.Clone(sizes[max(len(sizes)-count, 0):]))
 }
 
-// axesFor returns the first count axes. For Squeeze, it skips the axes whose size is not 1.
-func axesFor(opType string, count int, data []int64) (axes []int64) {
+// firstAxes returns the first count axes. For Squeeze, it skips the axes whose size is not 1.
+func firstAxes(opType string, count int, data []int64) (axes []int64) {
 	for axis := 0; len(axes) < count; axis++ {
 		if opType != "Squeeze" || axis >= len(data) || data[axis] == 1 {
 			axes = append(axes, int64(axis))

@@ -16,7 +16,7 @@ import (
 	"onnxtui/model"
 )
 
-// readAll reads the given inputs. Lists of values come last, since arrays may fix the dimensions that the lists need.
+// readAll reads the given inputs. Lists of elements come last, since arrays may fix the dimensions that the lists need.
 func (b *builder) readAll() error {
 	var lists []*inputState
 	for _, text := range b.Sources {
@@ -88,7 +88,7 @@ var fills = map[string]func(tensorSpec) generator{
 	"random": tensorSpec.random,
 }
 
-// readSource reads any source except a list of values, for which it reports false.
+// readSource reads any source except a list of elements, for which it reports false.
 func (b *builder) readSource(in *inputState) (isRead bool, err error) {
 	if fill := fills[strings.ToLower(in.source)]; fill != nil {
 		in.fill = func(spec tensorSpec) (*array.Array, string, error) { return spec.generate(fill(spec)) }
@@ -124,7 +124,7 @@ func expandHome(path string) string {
 
 var nestedList = regexp.MustCompile(`[\])][\s,]*[\[(]`)
 
-// readList reads values that are typed out. One value fills the input.
+// readList reads a comma-separated list of elements. A single element fills the input.
 func (b *builder) readList(in *inputState) error {
 	declared := tensorType(in.Type)
 	values, err := parseList(cmp.Or(declared.Elem, model.Float32), in.source)
@@ -145,7 +145,7 @@ func (b *builder) readList(in *inputState) error {
 	}
 	shape, fits := b.solver.shapeOfList(in, values.Len())
 	if !fits {
-		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "value"), in.Type)
+		return fmt.Errorf("%s do not fit %s; give them all, or one to fill it with", display.Plural(values.Len(), "element"), in.Type)
 	}
 	in.source = display.Truncate(in.source, 40)
 	return b.accept(in, values.Reshaped(shape...))
@@ -157,7 +157,7 @@ func parseList(elem model.Elem, text string) (*array.Array, error) {
 		return array.Of(texts, len(texts)), nil
 	}
 	if nestedList.MatchString(text) {
-		return nil, errors.New("write the values as one flat list, row after row, and give the sizes with --dim")
+		return nil, errors.New("write the elements as one flat list, row after row, and give the sizes with --dim")
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",[]() \t\r\n\u00a0", r) })
 	values, err := array.Parse(elem, words)

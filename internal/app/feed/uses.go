@@ -41,11 +41,11 @@ var (
 
 // usesOf follows an input into subgraphs and functions, and through the nodes that only move its elements.
 func usesOf(input model.Value) (uses []use) {
-	type trail struct {
+	type reachedValue struct {
 		model.Value
 		use
 	}
-	seen, queue := map[model.Value]bool{input: true}, []trail{{input, use{isWhole: true}}}
+	seen, queue := map[model.Value]bool{input: true}, []reachedValue{{input, use{isWhole: true}}}
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, consumer := range queue[0].Uses() {
 			u := use{consumer.Node, consumer.Slot, queue[0].isWhole, queue[0].offset}
@@ -55,7 +55,7 @@ func usesOf(input model.Value) (uses []use) {
 			values, after := u.forwardedTo()
 			for _, v := range values {
 				if !seen[v] {
-					seen[v], queue = true, append(queue, trail{v, after})
+					seen[v], queue = true, append(queue, reachedValue{v, after})
 				}
 			}
 		}

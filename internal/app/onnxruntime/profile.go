@@ -83,14 +83,14 @@ func (r *run) attributeTimes(kernels []kernel, optimizedPath string) {
 	if unowned, found := r.durations[model.Node{}]; found {
 		r.note("The profile leaves out %s in kernels that cannot be matched to a node.", display.Duration(unowned))
 	}
-	idle := 0
+	untimed := 0
 	for _, n := range r.copy.order {
 		if _, ran := r.durations[n]; !ran && !n.IsConstant() {
-			idle++
+			untimed++
 		}
 	}
-	if idle > 0 {
+	if untimed > 0 {
 		r.note("onnxruntime fused or removed %s of %s, so those have no time. A fused kernel's time counts for its main node.",
-			display.Count(idle), display.Plural(len(r.copy.order), "node"))
+			display.Count(untimed), display.Plural(len(r.copy.order), "node"))
 	}
 }

@@ -51,7 +51,7 @@ func runCancelable[T any](ctx context.Context, work func() (T, error)) (T, error
 	done := make(chan error, 1)
 	go func() {
 		defer func() {
-			if fault := recover(); fault != nil { // the interface can recover only on its own goroutines
+			if fault := recover(); fault != nil { // the TUI can recover only on its own goroutines
 				done <- fmt.Errorf("a fault in onnxtui: %v", fault)
 			}
 		}()
@@ -74,7 +74,7 @@ type runResult struct {
 }
 
 func (r *run) runAll() (runResult, error) {
-	plain, err := r.runOptimized()
+	optimized, err := r.runOptimized()
 	if runErr, isRuntimeError := errors.AsType[*runtimeError](err); isRuntimeError {
 		return r.explain(runErr)
 	}
@@ -87,9 +87,9 @@ func (r *run) runAll() (runResult, error) {
 		}
 	}
 	if r.options.Observer != nil {
-		err = r.observe(plain)
+		err = r.observe(optimized)
 	}
-	return plain, err
+	return optimized, err
 }
 
 func (r *run) runOptimized() (runResult, error) {

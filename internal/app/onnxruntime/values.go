@@ -169,6 +169,6 @@ func differSignificantly(ctx context.Context, a, b eval.Value) bool {
 	if x.Count != y.Count || x.NaN != y.NaN || x.Inf != y.Inf {
 		return true
 	}
-	const share = 0.05
-	return x.Count > 0 && max(math.Abs(x.Min-y.Min), math.Abs(x.Max-y.Max), math.Abs(x.Mean-y.Mean)) > share*max(x.Largest(), y.Largest())
+	tolerance := 0.05 * max(x.Largest(), y.Largest())
+	return x.Count > 0 && max(math.Abs(x.Min-y.Min), math.Abs(x.Max-y.Max), math.Abs(x.Mean-y.Mean)) > tolerance
 }

@@ -12,11 +12,11 @@ import (
 	"onnxtui/model"
 )
 
-// A faultLevel is how certainly a tensor is at fault. One wrong scale corrupts the later tensors, which rank below the cause.
-type faultLevel int
+// A faultClass is how certainly a tensor is at fault. One wrong scale corrupts the later tensors, which rank below the cause.
+type faultClass int
 
 const (
-	healthy faultLevel = iota
+	healthy faultClass = iota
 	downstream
 	mild
 	severe
@@ -24,9 +24,9 @@ const (
 
 // A finding is the diagnosis of a tensor.
 type finding struct {
-	level faultLevel
+	class faultClass
 
-	// severity orders the tensors of one level. It is roughly the factor by which a scale is wrong.
+	// severity orders the tensors of one class. It is roughly the factor by which a scale is wrong.
 	severity float64
 }
 
@@ -38,21 +38,21 @@ const (
 	severeClipping         = 0.25
 )
 
-func (t *tensorStats) warn(level faultLevel, severity float64, format string, args ...any) {
-	t.finding, t.Warning = finding{level, severity}, fmt.Sprintf(format, args...)
+func (t *tensorStats) warn(class faultClass, severity float64, format string, args ...any) {
+	t.finding, t.Warning = finding{class, severity}, fmt.Sprintf(format, args...)
 }
 
 // markAsDownstream attributes a tensor's warning to an earlier tensor. Of a warning "cause: symptom", it keeps only the symptom.
 func (t *tensorStats) markAsDownstream(culprit *tensorStats) {
 	symptom := t.Warning[strings.Index(t.Warning, ":")+1:]
-	t.level, t.Culprit = downstream, culprit.Value
+	t.class, t.Culprit = downstream, culprit.Value
 	t.Warning = fmt.Sprintf("%s; this may come from %q", strings.TrimSpace(symptom), culprit.Value.Name())
 }
 
-// suspicion orders the tensors of one level. Healthy tensors are ordered by their error, or else by their unused range.
+// suspicion orders the tensors of one class. Healthy tensors are ordered by their error, or else by their unused range.
 func (t *tensorStats) suspicion() float64 {
 	switch {
-	case t.level != healthy:
+	case t.class != healthy:
 		return t.severity
 	case !math.IsNaN(t.SNR):
 		return t.added
@@ -66,10 +66,10 @@ func (t *tensorStats) clippedOfNonzero() float64 {
 	return float64(t.clipped) / float64(max(t.nonzero, 1))
 }
 
-// isClipped reports whether at least share of the nonzero elements are clipped. It is false for types so narrow that their extremes are
-// common, and for a weight with one repeated value, which is at an extreme by design.
-func (t *tensorStats) isClipped(share float64) bool {
-	return t.Levels >= 16 && t.clippedOfNonzero() >= share && t.clipped > 1 && (!t.IsWeight || t.LevelsUsed > 1)
+// isClipped reports whether at least that fraction of the nonzero elements are clipped. It is false for types so narrow that their
+// extremes are common, and for a weight with one repeated value, which is at an extreme by design.
+func (t *tensorStats) isClipped(fraction float64) bool {
+	return t.Levels >= 16 && t.clippedOfNonzero() >= fraction && t.clipped > 1 && (!t.IsWeight || t.LevelsUsed > 1)
 }
 
 func (t *tensorStats) isCoarse(waste float64) bool {
@@ -84,7 +84,7 @@ func (t *tensorStats) examine() {
 	if t.Levels > 0 && t.Levels < 256 {
 		tolerated = min(5/float64(t.Levels), 0.8)
 	}
-	isExact := !math.IsNaN(t.SNR) && t.SNR > 30
+	isAccurate := !math.IsNaN(t.SNR) && t.SNR > 30
 	switch {
 	case slices.ContainsFunc(t.scales, func(s float32) bool { return !(math.Abs(float64(s)) <= math.MaxFloat32) }):
 		t.warn(severe, maxSeverity, "its scale is not finite")
@@ -93,19 +93,19 @@ func (t *tensorStats) examine() {
 	case t.factor > 0 && t.added > tolerated:
 		t.warn(severe, max(t.factor, 1/t.factor), "scale %s: the weight is %.3g times the float model's",
 			describeFactor(t.factor), t.factor)
-	case t.Node.OpType() == "DynamicQuantizeLinear" && t.added <= tolerated, isExact && t.nonzero == 0: // the scale fits
+	case t.Node.OpType() == "DynamicQuantizeLinear" && t.added <= tolerated, isAccurate && t.nonzero == 0: // the scale fits
 	case t.isCoarse(severeWaste) && t.nonzero == 0:
 		t.warn(severe, maxSeverity, "all elements are 0; the scale may be far too large")
 	case t.isCoarse(severeWaste):
 		t.warn(severe, min(1/t.rangeUsed, maxSeverity), "scale too large: only %d of %d levels are used", t.LevelsUsed, t.Levels)
-	case t.isClipped(severeClipping) && !isExact:
+	case t.isClipped(severeClipping) && !isAccurate:
 		t.warn(severe, max(t.rangeUsed, 40*t.clippedOfNonzero()), "scale too small: %s of the elements are clipped",
 			compare.Percent(t.Clipped))
 	case t.added > tolerated:
 		t.warn(severe, 1+t.added, "it adds an error of %s against the float model", compare.Percent(t.added))
 	case t.isCoarse(mildWaste):
 		t.warn(mild, 1/t.rangeUsed, "only %d of %d levels are used", t.LevelsUsed, t.Levels)
-	case t.isClipped(mildClipping) && !isExact && !t.IsWeight:
+	case t.isClipped(mildClipping) && !isAccurate && !t.IsWeight:
 		t.warn(mild, t.Clipped, "%s of the elements are clipped", compare.Percent(t.Clipped))
 	}
 }
@@ -135,7 +135,7 @@ func (a *analysis) diagnose(allStats []*tensorStats) {
 		var culprit *tensorStats
 		inherit := func() {
 			for _, v := range op.Operands(n) {
-				if t := a.stats[v]; culprit == nil && t != nil && t.level == severe {
+				if t := a.stats[v]; culprit == nil && t != nil && t.class == severe {
 					culprit = t
 				} else if culprit == nil {
 					culprit = culprits[v]
@@ -143,12 +143,12 @@ func (a *analysis) diagnose(allStats []*tensorStats) {
 			}
 		}
 		if l, isLayer := a.layerOf(n); isLayer {
-			l.examine(typical, culprits[quant.Input(n, 0)] != nil || l.input != nil && l.input.level == severe)
+			l.examine(typical, culprits[quant.Input(n, 0)] != nil || l.input != nil && l.input.class == severe)
 			culprit = l.faultyParameter()
 		}
 		inherit()
 		for _, v := range inputsAndOutputs(n)[n.NumInputs():] {
-			if t := a.stats[v]; culprit != nil && t != nil && t.level > downstream {
+			if t := a.stats[v]; culprit != nil && t != nil && t.class > downstream {
 				t.markAsDownstream(culprit)
 			}
 			if v != (model.Value{}) {

@@ -109,11 +109,11 @@ func deviation(factor float64) float64 { return max(factor, 1/factor) }
 func (l layer) examine(typical float64, isInputFaulty bool) {
 	const (
 		unusualGain  = 6  // is reported only with a second sign
-		strangeGain  = 20 // is reported alone
+		extremeGain  = 20 // is reported alone
 		maxBiasError = 1.5
 	)
 	size, biasRatio := l.gain/typical, l.biasScaleRatio()
-	if isInputFaulty || l.weight.level == severe {
+	if isInputFaulty || l.weight.class == severe {
 		return
 	}
 	if math.IsNaN(l.weight.SNR) && l.gain > 0 {
@@ -127,18 +127,18 @@ func (l layer) examine(typical float64, isInputFaulty bool) {
 			l.weight.warn(severe, size, sizeText+", and its layer's result is clipped", describeFactor(size))
 		case size <= 1.0/unusualGain && out != nil && out.isCoarse(mildWaste):
 			l.weight.warn(severe, 1/size, sizeText+", and its layer's result is tiny", describeFactor(size))
-		case deviation(size) >= strangeGain && (out == nil || l.bias == nil):
+		case deviation(size) >= extremeGain && (out == nil || l.bias == nil):
 			l.weight.warn(mild, deviation(size), sizeText, describeFactor(size))
 		}
 	}
-	if deviation(biasRatio) > maxBiasError && l.weight.level != severe && l.bias.level != severe && math.IsNaN(l.bias.SNR) {
+	if deviation(biasRatio) > maxBiasError && l.weight.class != severe && l.bias.class != severe && math.IsNaN(l.bias.SNR) {
 		l.bias.warn(severe, deviation(biasRatio), "scale %s for the product of the input's and the weight's", describeFactor(biasRatio))
 	}
 }
 
 func (l layer) faultyParameter() *tensorStats {
 	for _, t := range []*tensorStats{l.weight, l.bias} {
-		if t != nil && t.level == severe {
+		if t != nil && t.class == severe {
 			return t
 		}
 	}

@@ -104,7 +104,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 	}
 	an.diagnose(allStats)
 	slices.SortStableFunc(allStats, func(x, y *tensorStats) int {
-		return cmp.Or(cmp.Compare(y.level, x.level), cmp.Compare(y.suspicion(), x.suspicion()))
+		return cmp.Or(cmp.Compare(y.class, x.class), cmp.Compare(y.suspicion(), x.suspicion()))
 	})
 	for _, t := range allStats {
 		tensors = append(tensors, t.Tensor)

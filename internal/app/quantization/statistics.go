@@ -13,8 +13,7 @@ import (
 // A tensorStats is a [Tensor] with the counts behind it, which grow with each iteration of a Loop.
 type tensorStats struct {
 	Tensor
-	encoding quant.Encoding
-	scales   []float32
+	scales []float32
 
 	elements, nonzero, clipped int64
 	squares                    float64 // the sum of the squares of the dequantized elements
@@ -79,7 +78,7 @@ func float32Slice(a *array.Array, from, to int) []float32 {
 }
 
 func newTensorStats(e quant.Encoding, params *quant.Params) *tensorStats {
-	t := &tensorStats{encoding: e, Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
+	t := &tensorStats{Tensor: Tensor{Value: e.Value, Node: e.Node, Elem: params.Elem, ScaleValue: e.Scale, SNR: math.NaN()}}
 	t.Min, t.Max, t.Low, t.High = math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
 	_, t.IsWeight = elements.OfValue(e.Value)
 	if n, isComputed := quant.Producer(e.Value); isComputed && !t.IsWeight {

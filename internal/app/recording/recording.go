@@ -1,4 +1,4 @@
-// Package recording runs a model and keeps what the interface shows of the run: statistics of every value, in subgraphs
+// Package recording runs a model and keeps what the TUI shows of the run: statistics of every value, in subgraphs
 // and functions too, and the tensors themselves within a budget.
 package recording
 

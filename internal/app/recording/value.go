@@ -70,8 +70,8 @@ func histogram(a *array.Array, low, high float64) (counts [Bins]uint16) {
 		a = sample
 	}
 	for _, v := range array.Data[float64](a.As(model.Float64)) {
-		if share := (v/2 - low/2) / (high/2 - low/2); share >= 0 && share <= 1 {
-			counts[min(int(share*Bins), Bins-1)]++
+		if fraction := (v/2 - low/2) / (high/2 - low/2); fraction >= 0 && fraction <= 1 {
+			counts[min(int(fraction*Bins), Bins-1)]++
 		}
 	}
 	return counts

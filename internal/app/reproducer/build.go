@@ -20,9 +20,9 @@ func (frag *fragment) build() (*model.Model, feed.Set, error) {
 	g, weights := &onnxpb.GraphProto{Name: new("reproducer")}, int64(0)
 	var inputs feed.Set
 	for _, v := range frag.inputs() {
-		if entered := frag.inputValues[v.Name()]; !entered.IsZero() {
-			inputs.Inputs = append(inputs.Inputs, feed.Input{Name: v.Name(), Value: raw.Of(entered)})
-			g.Input = append(g.Input, frag.declare(v, entered.Type()))
+		if given := frag.inputValues[v.Name()]; !given.IsZero() {
+			inputs.Inputs = append(inputs.Inputs, feed.Input{Name: v.Name(), Value: raw.Of(given)})
+			g.Input = append(g.Input, frag.declare(v, given.Type()))
 			continue
 		}
 		t, _ := v.Initializer()

@@ -16,7 +16,7 @@ import (
 
 var (
 	errCannotExtract = errors.New("cannot be cut out of its subgraph or function")
-	errCaptured      = errors.New("all values of the part are known")
+	errCaptured      = errors.New("all values of the fragment are known")
 )
 
 // A capturer records a fragment's inputs and output types as the model runs.

@@ -46,21 +46,21 @@ func consumers(n model.Node) (nodes []model.Node) {
 // neighbourhood returns a node with some levels of its producers and consumers, and with the Constant nodes that those read.
 func neighbourhood(center model.Node, before, after int) []model.Node {
 	isChosen := map[model.Node]bool{center: true}
-	spread := func(levels int, neighbours func(model.Node) []model.Node) {
-		for front := []model.Node{center}; levels > 0 && len(front) > 0; levels-- {
+	addLevels := func(levels int, neighbours func(model.Node) []model.Node) {
+		for frontier := []model.Node{center}; levels > 0 && len(frontier) > 0; levels-- {
 			var next []model.Node
-			for _, n := range front {
+			for _, n := range frontier {
 				for _, neighbour := range neighbours(n) {
 					if !isChosen[neighbour] {
 						isChosen[neighbour], next = true, append(next, neighbour)
 					}
 				}
 			}
-			front = next
+			frontier = next
 		}
 	}
-	spread(before, producers)
-	spread(after, consumers)
+	addLevels(before, producers)
+	addLevels(after, consumers)
 	for n := range isChosen {
 		for _, producer := range producers(n) {
 			if producer.IsConstant() {

@@ -17,7 +17,7 @@ import (
 	"onnxtui/model/eval"
 )
 
-// Options says which part to save, and how to compute its values. With the zero value, the part is the node alone.
+// Options says which fragment to save, and how to compute its values. With the zero value, the fragment is the node alone.
 type Options struct {
 	// Engine, Memory, Threads, Seed and Progress are as in [runner.Options].
 	Engine   runner.Engine
@@ -26,7 +26,7 @@ type Options struct {
 	Seed     uint64
 	Progress func(stage string, done, total int64)
 
-	// Before is the number of levels of producers in the part, and After that of consumers.
+	// Before is the number of levels of producers in the fragment, and After that of consumers.
 	Before, After int
 
 	// Within chooses the call and the iteration of a node that is not in the main graph. By default it is the first.
@@ -48,7 +48,8 @@ func (o Options) Save(
 	var remarks []string
 	frag, err := o.capture(ctx, inputs, node)
 	if outer, isCalled := o.enclosing(node); isCalled && errors.Is(err, errCannotExtract) {
-		remarks = append(remarks, fmt.Sprintf("%s %v, so the part has all of %s.", runner.Label(node, nil), err, runner.Label(outer, nil)))
+		const format = "%s %v, so the reproducer has all of %s."
+		remarks = append(remarks, fmt.Sprintf(format, runner.Label(node, nil), err, runner.Label(outer, nil)))
 		o.Within = nil
 		frag, err = o.capture(ctx, inputs, outer)
 	}

@@ -242,9 +242,6 @@ func (j *job) repeat() error {
 }
 
 func median(durations []time.Duration) time.Duration {
-	if len(durations) == 0 {
-		return 0
-	}
 	slices.Sort(durations)
 	return (durations[(len(durations)-1)/2] + durations[len(durations)/2]) / 2
 }
