@@ -121,7 +121,7 @@ func TestRunRefusesBadInputsWithBothSides(t *testing.T) {
 	for args, mentions := range map[string][]string{
 		"--inputs " + other:                   {"float32[2,5]", "float32[batch,2]"},
 		"--input id=1":                        {`no input "id"`, `"ids"`},
-		"--input x=1,2,3":                     {"3 values", "float32[batch,2]"},
+		"--input x=1,2,3":                     {"3 elements", "float32[batch,2]"},
 		"--input ids=1.5":                     {"1.5", "int64"},
 		"--input x=1e39":                      {"float32"},
 		"--input x=absent.npy":                {"absent.npy"},
