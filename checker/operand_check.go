@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/op"
 	"onnxtui/model"
 	"onnxtui/model/edit"
@@ -118,7 +119,7 @@ func (c *operandCheck) dim(slot int, axis int64) model.Dim {
 func (c *operandCheck) constantInts(slot int) []int64 {
 	const maxElements = 1 << 16
 	v, given := c.Input(slot)
-	if !given || v.IsInput() && c.types.Model().Header().IRVersion >= 4 {
+	if !given || v.IsInput() && c.types.Model().Header().IRVersion >= irversion.UnlistedInitializers {
 		return nil
 	}
 	if t, stored := edit.Stored(v); stored {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"onnxtui/internal/base/display"
+	"onnxtui/internal/base/irversion"
 	"onnxtui/model"
 )
 
@@ -54,7 +55,7 @@ func checkUnusedFunctions(p *pass) {
 
 func checkListedWeights(p *pass) {
 	g := p.model.Graph()
-	if p.model.Header().IRVersion < 4 {
+	if p.model.Header().IRVersion < irversion.UnlistedInitializers {
 		return
 	}
 	var listed []string

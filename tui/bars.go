@@ -90,7 +90,7 @@ func (r *root) runStatus() text.Line {
 		status = text.New(themes.Error, "run failed")
 	default:
 		status = text.Muted("ran in " + display.Duration(recorded.Duration))
-		if nonFinite := recorded.NotFiniteOutputs(); nonFinite != nil && !recorded.IsOnlyMasked() {
+		if nonFinite := recorded.NonFiniteOutputs(); nonFinite != nil && !recorded.IsOnlyMasked() {
 			status = text.Join(status, text.New(themes.Border, " · "), text.New(themes.Error, nonFinite[0]))
 		}
 	}

@@ -113,7 +113,7 @@ func TestNoSaveOverwritesTheTrainingModelWithTheStrippedModel(t *testing.T) {
 func TestSavingAsksOnceMostOfTheModelIsGone(t *testing.T) {
 	const sketch = "input x f32[64]; weight w f32[64]; a = Neg x; b = Abs a; c = Relu b; y = Add c w; output y f32[64]"
 	for left, commands := range map[string][]string{
-		"1 of its 4 nodes":          {"output add a", "output delete y", "graph prune"},
+		"1 of its 4 nodes":            {"output add a", "output delete y", "graph prune"},
 		"0 of its 64 stored elements": {"node connect @3 1 c", "fix"},
 		"1 of its 64 stored elements": {"weight set w 0 shape=1"},
 	} {

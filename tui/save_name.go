@@ -71,7 +71,7 @@ func describeRemainder(before, after summary.Summary) string {
 	if was, now := before.Nodes+before.NestedNodes, after.Nodes+after.NestedNodes; now < was-now {
 		return fmt.Sprintf("%s of its %s", display.Count(now), display.Plural(was, "node"))
 	}
-	values := func(s summary.Summary) float64 { return float64(s.Parameters) + float64(s.OtherValues) }
+	values := func(s summary.Summary) float64 { return float64(s.Parameters) + float64(s.OtherElements) }
 	if was, now := values(before), values(after); now < was-now {
 		return fmt.Sprintf("%s of its %s stored elements", display.ShortFloat(now), display.ShortFloat(was))
 	}

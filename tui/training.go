@@ -39,6 +39,6 @@ func (r *root) openDemo(variant string) {
 	}
 	t := &r.state.Training
 	t.Data, t.Options = demo.Data(), demo.Training
-	t.Schedule, _ = t.Options.Plan(r.state.Model(), t.Data) // the demo's data always fits its model
+	t.Sizes, _ = t.Options.Sizes(r.state.Model(), t.Data) // the demo's data always fits its model
 	r.failIf(running.UseSample(&r.state, demo.FirstSample))
 }

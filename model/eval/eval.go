@@ -23,8 +23,12 @@ type Options struct {
 	// Threads limits how many cores compute. Zero means all. The results do not depend on it.
 	Threads int
 
-	// Seed chooses the numbers of the random operators that have no seed of their own. With Stepping, it also varies the others.
+	// Seed chooses the numbers of the random operators that have no seed of their own.
 	Seed uint64
+
+	// Reseed makes Seed also vary the random operators that have a seed of their own. Without it, such a Dropout would drop the same
+	// elements in every training step.
+	Reseed bool
 
 	// Observer is called after each node, in subgraphs and functions too. If it returns an error, the run ends.
 	Observer func(Step) error

@@ -329,3 +329,8 @@ func TestEngineAndInferenceAgreeOnTheTypeNameInAnEarlyCast(t *testing.T) {
 		Equal(t, Must(eval.Run(t.Context(), m, nil))["y"].Type().Elem, model.Int32)
 	}
 }
+
+func TestAFloatRangeSubtractsInItsOwnType(t *testing.T) {
+	m := Sketch("weight start f32[] 0.1; weight limit f32[] 1.1; weight delta f32[] 0.5; y = Range start limit delta; output y")
+	Equal(t, len(numbersOf(Must(eval.NewPlan(m).Run(t.Context(), nil, eval.Options{}))["y"])), 2)
+}

@@ -45,7 +45,7 @@ func (r *run) Random(n op.Node) *rand.Rand {
 		source := rand.NewPCG(r.options.Seed, names.Sum64())
 		if seed, given := n.Attr("seed"); given {
 			low := uint64(math.Float32bits(seed.Float()))
-			if r.options.Stepping { // otherwise a Dropout would drop the same elements in every training step
+			if r.options.Reseed {
 				low ^= r.options.Seed
 			}
 			source.Seed(uint64(seed.Int()), low)

@@ -89,8 +89,8 @@ func TestSteppingRecallsOnlyWhatIsTheSame(t *testing.T) {
 func TestASeededDropoutHasANewMaskInEachTrainingStep(t *testing.T) {
 	plan := eval.NewPlan(Sketch(`input x f32[64]; weight r f32[] 0.5; weight on bool[] 1; y,mask = Dropout x r on seed=1; output mask`))
 	inputs := map[string]eval.Value{"x": eval.ValueOf(array.New(model.Float32, 64))}
-	mask := func(seed uint64, stepping bool) string {
-		outputs := Must(plan.Run(t.Context(), inputs, eval.Options{Seed: seed, Cache: new(eval.Cache), Stepping: stepping}))
+	mask := func(seed uint64, reseed bool) string {
+		outputs := Must(plan.Run(t.Context(), inputs, eval.Options{Seed: seed, Reseed: reseed}))
 		tensor, _ := outputs["mask"].Tensor()
 		return fmt.Sprint(Must(tensor.Floats(64)))
 	}

@@ -74,7 +74,7 @@ type frame struct {
 	graph          *model.Graph
 	values         []array.Value // by [model.Value.Index]
 	outer          *frame
-	callAttributes op.Arguments // of the call of the function that the graph is in
+	callAttributes op.CallAttributes // of the call of the function that the graph is in
 
 	plan  *graphPlan
 	memos []memo // by [plannedNode.index]; nil unless the run is [Options.Stepping]
@@ -98,7 +98,7 @@ type observerError struct{ error }
 
 func (e observerError) Unwrap() error { return e.error }
 
-func (r *run) newFrame(g *model.Graph, outer *frame, callAttributes op.Arguments) *frame {
+func (r *run) newFrame(g *model.Graph, outer *frame, callAttributes op.CallAttributes) *frame {
 	plan := r.plan.graphs[g]
 	f := &frame{graph: g, values: make([]array.Value, plan.numValues), outer: outer, callAttributes: callAttributes, plan: plan}
 	if r.options.Stepping {

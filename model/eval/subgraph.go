@@ -18,7 +18,7 @@ func (r *run) callFunction(n op.Node, f *model.Function, inputs []array.Value) (
 	case slices.ContainsFunc(r.scopes, func(s Scope) bool { return s.Node.Function() == f }):
 		return nil, fmt.Errorf("the function %s calls itself", f.Name())
 	}
-	frame := r.newFrame(body, nil, n.Arguments(f))
+	frame := r.newFrame(body, nil, n.CallAttributes(f))
 	bodyInputs := make([]array.Value, body.NumDeclaredInputs())
 	for i := range bodyInputs {
 		if bodyInputs[i] = (omitted{}); i < len(inputs) && inputs[i] != nil {

@@ -42,7 +42,7 @@ type engine struct {
 // A frame holds the values of the main graph or of one function call, including the values of nested subgraphs.
 type frame struct {
 	values     valueTable
-	attributes op.Arguments
+	attributes op.CallAttributes
 	omitted    map[model.Value]bool
 	macs       float64
 	noCaller   bool // nothing calls the function, so its inputs and attributes are unknown
@@ -219,7 +219,7 @@ func (e *engine) speculatively(evaluate func()) {
 }
 
 func (c *call) callFunction(f *model.Function) {
-	callee := &frame{attributes: c.opNode().Arguments(f), omitted: map[model.Value]bool{}, noCaller: c.frame.noCaller}
+	callee := &frame{attributes: c.opNode().CallAttributes(f), omitted: map[model.Value]bool{}, noCaller: c.frame.noCaller}
 	for i, in := range f.Body().DeclaredInputs() {
 		if v, ok := f.Body().Value(in.Name); ok && !c.hasInput(i) {
 			callee.omitted[v] = true

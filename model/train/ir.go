@@ -1,17 +1,13 @@
 package train
 
 import (
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
 )
 
-const (
-	functionsSinceIR = 8
-
-	// Before this version, every initializer has to be listed as an input.
-	unlistedInitializersSinceIR = 4
-)
+const functionsSinceIR = 8
 
 func (r *rewriter) raiseIR(s Setup) {
 	if r.root.GetIrVersion() >= functionsSinceIR {
@@ -19,7 +15,7 @@ func (r *rewriter) raiseIR(s Setup) {
 	}
 	r.originalIR, r.root.IrVersion = r.root.GetIrVersion(), new(int64(functionsSinceIR))
 	r.note("Raised the IR version from %d to %d, because local functions need it.", r.originalIR, functionsSinceIR)
-	if r.originalIR >= unlistedInitializersSinceIR {
+	if r.originalIR >= irversion.UnlistedInitializers {
 		return
 	}
 	// From IR version 4 on, an initializer that is also listed as an input can be overridden, so unlist the frozen weights.
@@ -39,7 +35,7 @@ func (r *rewriter) restoreIR() {
 		return
 	}
 	r.root.IrVersion = new(r.originalIR)
-	if r.originalIR >= unlistedInitializersSinceIR {
+	if r.originalIR >= irversion.UnlistedInitializers {
 		return
 	}
 	declared := indexByName(r.graph.GetInput())

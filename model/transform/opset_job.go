@@ -103,7 +103,7 @@ func (j *opsetJob) nearestWorkingOpset(version int64, refused []Unconverted) int
 // reject newer IR versions.
 func (j *opsetJob) irVersion(version int64) int64 {
 	declared, needed := j.model.Header().IRVersion, irversion.OfOpset(version)
-	lowest, newest := max(needed, patch.UnlistedWeightsSince), irversion.OfOpset(opset.Newest(model.DefaultDomain))
+	lowest, newest := max(needed, irversion.UnlistedInitializers), irversion.OfOpset(opset.Newest(model.DefaultDomain))
 	if version < j.from && declared > lowest && declared <= newest {
 		return min(declared, max(lowest, op.NewestFeature(j.model, j.Elem).Since))
 	}
@@ -113,7 +113,7 @@ func (j *opsetJob) irVersion(version int64) int64 {
 func (j *opsetJob) apply(c *convert.Conversion, version int64) *model.Model {
 	declared, ir := j.model.Header().IRVersion, j.irVersion(version)
 	c.Patch.EditModel(func(root *onnxpb.ModelProto) {
-		if ir >= patch.UnlistedWeightsSince {
+		if ir >= irversion.UnlistedInitializers {
 			patch.UnlistWeights(root)
 		}
 		if ir < declared || ir > root.GetIrVersion() { // new initializers may have raised the root's IR version

@@ -42,8 +42,8 @@ func printRun(cmd *cobra.Command, path string, run runResult) error {
 	}
 	if run.MayBlameInputs(run.inputSet) {
 		notes = append(notes, "The generated inputs may be the reason. Give real ones with --inputs or --input.")
-	} else if dims := run.inputSet.SuspectDims; dims != nil && run.Failure != nil {
-		notes = append(notes, fmt.Sprintf("The model may not support %s: at the default sizes, it gets further.", strings.Join(dims, ", ")))
+	} else if note := run.inputSet.SuspectDimsNote(); note != "" && run.Failure != nil {
+		notes = append(notes, note)
 	}
 	out.notes(notes)
 	if run.Failure != nil {
@@ -66,7 +66,7 @@ func (r runResult) headline() string {
 	if r.Repeat > 0 {
 		text += fmt.Sprintf(" (the median of %s)", display.Plural(r.Repeat, "run"))
 	}
-	return strings.Join(append([]string{text}, r.NotFiniteOutputs()...), " · ")
+	return strings.Join(append([]string{text}, r.NonFiniteOutputs()...), " · ")
 }
 
 // truncateRows omits the later rows of a long table, except for the important ones.

@@ -71,7 +71,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})
 	}
-	out.section("Contradictions", conflicts)
+	out.section("Shape conflicts", conflicts)
 	return out.Flush()
 }
 

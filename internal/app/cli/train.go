@@ -49,9 +49,9 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 	flags.StringVarP(&f.output, "output", "o", "", "save to `OUT`")
 	flags.IntVar(&f.Steps, "steps", 0, "train for `N` steps")
 	flags.IntVar(&f.Epochs, "epochs", 0, "train for `N` epochs; by default 1")
-	flags.IntVar(&f.Batch, "batch", 0,
+	flags.IntVar(&f.BatchSize, "batch", 0,
 		fmt.Sprintf("use batches of `N` samples; by default %d, or the model's fixed size", trainer.DefaultBatch))
-	flags.Float64Var(&f.Holdout, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
+	flags.Float64Var(&f.HeldOutFraction, "holdout", 0, "keep this `FRACTION` of the samples out of training, and report their loss")
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed the held-out split and the shuffling with `N`")
 	flags.BoolVar(&f.strip, "strip", false, "save the inference model, without the loss and the optimizer")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
@@ -62,7 +62,7 @@ Exit status: 1 if the run stopped early, for either reason or because a node fai
 }
 
 func (f *trainFlags) validate(cmd *cobra.Command) error {
-	for name, value := range map[string]int{"steps": f.Steps, "epochs": f.Epochs, "batch": f.Batch} {
+	for name, value := range map[string]int{"steps": f.Steps, "epochs": f.Epochs, "batch": f.BatchSize} {
 		if value < 1 && cmd.Flag(name).Changed {
 			return usageError(cmd, "--"+name+" takes 1 or more")
 		}
@@ -74,7 +74,7 @@ func (f *trainFlags) validate(cmd *cobra.Command) error {
 		return usageError(cmd, "say where to save with -o OUT")
 	case f.Steps > 0 && f.Epochs > 0:
 		return usageError(cmd, "give --steps or --epochs, not both")
-	case !(f.Holdout >= 0 && f.Holdout < 1):
+	case !(f.HeldOutFraction >= 0 && f.HeldOutFraction < 1):
 		return usageError(cmd, "--holdout takes a fraction from 0 to below 1, such as 0.1")
 	}
 	_, err := f.limits.resolve(cmd)
@@ -213,7 +213,7 @@ func trainError(err error) error {
 	return runError(err)
 }
 
-func trainingStage(h trainer.History, s trainer.Schedule) string {
+func trainingStage(h trainer.History, s trainer.Sizes) string {
 	stage := fmt.Sprintf("%s/%s  loss %.3g", display.Count(h.Steps()), display.Count(s.Steps), h.RecentLoss())
 	if e, isEvaluated := h.LastEvaluation(); isEvaluated {
 		stage += fmt.Sprintf(", held out %.3g", e.Loss)

@@ -35,7 +35,7 @@ func printTrainingStart(cmd *cobra.Command, path string, t *trainer.Trainer) {
 // A trainingLog is a table with a row for each tenth of a run. Without a progress bar, each row is printed as soon as it is known.
 type trainingLog struct {
 	printer
-	sizes        trainer.Schedule
+	sizes        trainer.Sizes
 	isLive       bool
 	printedSteps int // the number of steps in the rows printed so far
 	hasRows      bool

@@ -103,7 +103,7 @@ func (s *stateLoader) nonFinite(ctx context.Context) (names []string) {
 // findInitializer returns the initializer for an archive's key. A weight's name finds its master weight. NAME.next finds NAME, and so does
 // NAME.master in a model without master weights.
 func (s *stateLoader) findInitializer(key string) (model.Value, bool) {
-	stateName := strings.TrimSuffix(key, ".next")
+	stateName := strings.TrimSuffix(key, train.NextSuffix)
 	for _, name := range []string{key, s.masters[key], stateName, strings.TrimSuffix(stateName, ".master")} {
 		if v, defined := s.graph.Value(name); defined {
 			if _, stored := v.Initializer(); stored {

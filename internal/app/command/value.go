@@ -63,7 +63,7 @@ func trainingNames(setup train.Setup) func(name string) bool {
 	for _, p := range setup.Parameters {
 		isOther[p.Gradient], isOther[p.Weight] = true, true
 	}
-	return func(name string) bool { return isState[strings.TrimSuffix(name, ".next")] || isOther[name] }
+	return func(name string) bool { return isState[strings.TrimSuffix(name, train.NextSuffix)] || isOther[name] }
 }
 
 func addOutput(v model.Value, l Line) (Result, error) {

@@ -166,7 +166,7 @@ func (j *job) roundingReason(pair *valuePair, c *Cause) string {
 		return fmt.Sprintf("Quantizing to %s with the scales %q explains this error", params.Elem, c.Value.Name())
 	}
 	lowest, highest := params.Limits()
-	scale, zero := float64(params.Scales[0]), float64(params.Zeros[0])
+	scale, zero := float64(params.Scales[0]), float64(params.ZeroPoints[0])
 	return fmt.Sprintf("Its scale %q is %s, so that %s covers %s to %s, for %s", c.Value.Name(), formatNumber(scale), params.Elem,
 		formatNumber((lowest-zero)*scale), formatNumber((highest-zero)*scale), span)
 }

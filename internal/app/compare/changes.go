@@ -43,7 +43,8 @@ func (j *job) largestChange(pair *valuePair, r region) (constantChange, bool) {
 	}
 	if x, y := j.a.decoder.Encodings[pair.A], j.b.decoder.Encodings[pair.B]; pair.a.quantParams != nil && pair.b.quantParams != nil &&
 		y.Node != pair.b.node {
-		changes = slices.Concat(changes, j.changeOf(y.Node, y.Scale, x.Scale, pair.Added), j.changeOf(y.Node, y.Zero, x.Zero, pair.Added))
+		changes = append(changes, j.changeOf(y.Node, y.Scale, x.Scale, pair.Added)...)
+		changes = append(changes, j.changeOf(y.Node, y.ZeroPoint, x.ZeroPoint, pair.Added)...)
 	}
 	if len(changes) == 0 && excess == -1 {
 		return j.extraWeight(r, inA)

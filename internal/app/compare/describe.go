@@ -65,7 +65,7 @@ func constantNoun(n model.Node, v model.Value) string {
 		switch v {
 		case e.Scale:
 			return "scale"
-		case e.Zero:
+		case e.ZeroPoint:
 			return "zero point"
 		}
 	}

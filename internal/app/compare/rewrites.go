@@ -36,7 +36,7 @@ func (p *matcher) skipFoldedActivation(a, b *valueRecord) *valueRecord {
 		return a
 	}
 	lowest, _ := b.quantParams.Limits()
-	hasNoNegatives := float64(slices.Max(b.quantParams.Zeros)) == lowest
+	hasNoNegatives := float64(slices.Max(b.quantParams.ZeroPoints)) == lowest
 	if hasNoNegatives && slices.Min(after[0].sample) >= 0 || after[0].isProducedBy("Clip") && distance(after[0], b) < distance(a, b)/2 {
 		return after[0]
 	}

@@ -20,7 +20,7 @@ const (
 const inputName, outputName = "image", "probabilities"
 
 // Training configures a training run that takes the model from random weights to a held-out accuracy above 90%, with AdamW's defaults.
-var Training = trainer.Options{Steps: 300, Batch: 32, Holdout: 0.1}
+var Training = trainer.Options{Steps: 300, BatchSize: 32, HeldOutFraction: 0.1}
 
 // FirstSample is the number of the held-out image that is run first: a heart, which the random weights misclassify.
 const FirstSample = 4

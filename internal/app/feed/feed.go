@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"onnxtui/internal/base/array"
 	"onnxtui/internal/base/display"
@@ -174,4 +175,12 @@ func tensorType(t model.Type) model.Type {
 		t = *t.Inner
 	}
 	return t
+}
+
+// SuspectDimsNote returns the sentence that blames a failed run on [Set.SuspectDims], or "" if there are none.
+func (s *Set) SuspectDimsNote() string {
+	if s.SuspectDims == nil {
+		return ""
+	}
+	return "The model may not support " + strings.Join(s.SuspectDims, ", ") + ": at the default sizes, it gets further."
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/model"
 	"onnxtui/model/eval"
 )
@@ -80,7 +81,7 @@ func checkInputs(g *model.Graph, inputs map[string]eval.Value) error {
 		case !defined || !v.IsInput():
 			return fmt.Errorf("the model has no input %q", name)
 		case given.IsZero():
-		case v.IsWeight() && g.Model().Header().IRVersion < 4:
+		case v.IsWeight() && g.Model().Header().IRVersion < irversion.UnlistedInitializers:
 			return fmt.Errorf("onnxruntime takes no value for the weight %q in a model before IR 4; use the built-in engine", name)
 		case v.Type().Kind != model.OptionalKind && given.Type().Contradicts(v.Type()):
 			return fmt.Errorf("the input %q must be %s, and is %s", name, v.Type(), given.Type())

@@ -96,7 +96,7 @@ func (t *tensorStats) setRange(params *quant.Params) {
 	lowest, highest := params.Limits()
 	t.Scales, t.scales = len(params.Scales), slices.Clone(params.Scales)
 	for i, scale := range params.Scales {
-		s, zero := float64(scale), float64(params.Zeros[i])
+		s, zero := float64(scale), float64(params.ZeroPoints[i])
 		if i == 0 || math.Abs(s) > math.Abs(t.Scale) {
 			t.Scale, t.ZeroPoint = s, zero
 		}

@@ -33,10 +33,10 @@ func (frag *fragment) build() (*model.Model, feed.Set, error) {
 		isOther := func(s *onnxpb.SparseTensorProto) bool { return s.GetValues() != raw.Of(t) }
 		g.SparseInitializer = append(g.SparseInitializer, raw.Without(raw.Of(v.Graph()).GetSparseInitializer(), isOther)...)
 	}
-	var arguments op.Arguments
+	var arguments op.CallAttributes
 	for _, s := range frag.within {
 		if f := s.Node.Function(); f != nil {
-			arguments = op.Node{Node: s.Node, Caller: arguments}.Arguments(f)
+			arguments = op.Node{Node: s.Node, Caller: arguments}.CallAttributes(f)
 		}
 	}
 	for _, n := range frag.nodes {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"onnxtui/internal/app/command"
+	"onnxtui/internal/app/onnxruntime"
 	"onnxtui/internal/app/runner"
 	"onnxtui/internal/base/display"
 	"onnxtui/model"
@@ -131,8 +132,14 @@ func (o Options) howToRun(folder string, inputs int) string {
 	if inputs > 0 {
 		line += " --inputs " + command.Quote(filepath.Join(folder, dataName))
 	}
-	if o.Engine.Name() != (runner.Builtin{}).Name() {
-		line += " --engine " + o.Engine.Name()
+	if engine, isRuntime := o.Engine.(onnxruntime.Engine); isRuntime {
+		line += " --engine " + engine.Name()
+		if engine.Provider != "" {
+			line += " --provider " + command.Quote(engine.Provider)
+		}
+		if engine.Python != "" {
+			line += " --python " + command.Quote(engine.Python)
+		}
 	}
 	if o.Seed != 0 {
 		line += fmt.Sprint(" --seed ", o.Seed)

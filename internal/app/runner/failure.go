@@ -51,9 +51,9 @@ func mayDependOnInputs(f *eval.Failure) bool {
 	return true
 }
 
-// NotFiniteOutputs returns a phrase that counts the outputs with NaN, and one for the outputs with an infinity. A count of 0 gives no
+// NonFiniteOutputs returns a phrase that counts the outputs with NaN, and one for the outputs with an infinity. A count of 0 gives no
 // phrase.
-func (r *Report) NotFiniteOutputs() (phrases []string) {
+func (r *Report) NonFiniteOutputs() (phrases []string) {
 	var withNaN, withInf int64
 	for _, v := range r.Outputs {
 		withNaN, withInf = withNaN+min(v.NaN, 1), withInf+min(v.Inf, 1)

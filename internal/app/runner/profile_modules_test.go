@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,12 +22,13 @@ func TestAModuleIncludesItsSubmodules(t *testing.T) {
 }
 
 func TestAModuleAroundNearlyAllNodesIsLeftOut(t *testing.T) {
-	text := "input v0; y = Neg v10 name=/head/Neg"
+	var text strings.Builder
+	text.WriteString("input v0; y = Neg v10 name=/head/Neg")
 	for i := range 10 {
-		text += fmt.Sprintf("; v%d = Neg v%d name=/net/layer%d/Neg_%[1]d", i+1, i, i/6)
+		fmt.Fprintf(&text, "; v%d = Neg v%d name=/net/layer%d/Neg_%[1]d", i+1, i, i/6)
 	}
 	var profile []runner.Timing
-	for n := range Sketch(text).Graph().Nodes() {
+	for n := range Sketch(text.String()).Graph().Nodes() {
 		profile = append(profile, runner.Timing{Node: n, Duration: 1})
 	}
 	Equal(t, runner.SumByModule(profile), []runner.Total{

@@ -20,10 +20,11 @@ type Options struct {
 	// Engine is [Builtin] if it is nil.
 	Engine Engine
 
-	// Memory, Threads and Seed are as in [eval.Options].
+	// Memory, Threads, Seed and Reseed are as in [eval.Options].
 	Memory  int64
 	Threads int
 	Seed    uint64
+	Reseed  bool
 
 	// All asks for [Report.Values], and Profile for [Report.Timings].
 	All, Profile bool
@@ -115,7 +116,7 @@ func (o Options) Run(ctx context.Context, m *model.Model, inputs map[string]eval
 }
 
 func (j *job) engineOptions() eval.Options {
-	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Transient: true, Cache: j.cache}
+	return eval.Options{Memory: j.Memory, Threads: j.Threads, Seed: j.Seed, Reseed: j.Reseed, Transient: true, Cache: j.cache}
 }
 
 // A pass is one run of the model within a job.

@@ -21,26 +21,26 @@ type Summary struct {
 	Parameters int64
 
 	// Ops counts nodes by op type, the most frequent first.
-	Ops []Share
+	Ops []NamedAmount
 
 	// NestedNodes and NestedOps count the nodes in subgraphs, functions and the training info.
 	NestedNodes int
-	NestedOps   []Share
+	NestedOps   []NamedAmount
 
-	// OtherValues counts the elements of tensor attributes, and of other graphs' initializers.
-	OtherValues int64
+	// OtherElements counts the elements of tensor attributes, and of other graphs' initializers.
+	OtherElements int64
 
 	// Bytes sums initializers and tensor attributes in every graph, and
 	// BytesByType splits that by element type, the largest first.
 	Bytes       int64
-	BytesByType []Share
+	BytesByType []NamedAmount
 
 	// Training is zero if the model has no training setup that this release can read.
 	Training train.Setup
 }
 
-// A Share is a name with a count or a size.
-type Share struct {
+// A NamedAmount is a name with a count or a size.
+type NamedAmount struct {
 	Name   string
 	Amount int64
 }
@@ -60,7 +60,7 @@ func Of(m *model.Model) Summary {
 			if addBytes(t); isMain {
 				s.Initializers++
 			} else {
-				s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
+				s.OtherElements = saturatingAdd(s.OtherElements, t.Len())
 			}
 			if isMain && !auxiliary[t.Name()] {
 				s.Parameters = saturatingAdd(s.Parameters, t.Len())
@@ -76,7 +76,7 @@ func Of(m *model.Model) Summary {
 			for _, a := range n.Attributes() {
 				for _, t := range a.Tensors() {
 					addBytes(t)
-					s.OtherValues = saturatingAdd(s.OtherValues, t.Len())
+					s.OtherElements = saturatingAdd(s.OtherElements, t.Len())
 				}
 			}
 		}
@@ -89,13 +89,15 @@ func Of(m *model.Model) Summary {
 func saturatingAdd(a, b int64) int64 { return min(a, math.MaxInt64-b) + b }
 
 // Ranked returns the amounts, the largest first.
-func Ranked(amounts map[string]int64) []Share {
-	var shares []Share
+func Ranked(amounts map[string]int64) []NamedAmount {
+	var ranked []NamedAmount
 	for name, amount := range amounts {
-		shares = append(shares, Share{name, amount})
+		ranked = append(ranked, NamedAmount{name, amount})
 	}
-	slices.SortFunc(shares, func(a, b Share) int { return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name)) })
-	return shares
+	slices.SortFunc(ranked, func(a, b NamedAmount) int {
+		return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Name, b.Name))
+	})
+	return ranked
 }
 
 // Producer returns the name and version of the program that wrote m.

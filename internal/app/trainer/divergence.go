@@ -34,7 +34,7 @@ func (t *Trainer) diverge(ctx context.Context, step int64, samples []int, loss f
 		what = "the loss is infinite"
 	}
 	d.message = fmt.Sprintf("at step %s, %s", display.Count(step), what)
-	options := runner.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed}
+	options := runner.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.engineOptions(nil, step).Seed, Reseed: true}
 	if report, err := options.Run(ctx, t.model, t.inputsFor(samples)); err == nil && report.NonFinite != nil {
 		d.Cause = report.NonFinite
 		d.message += ". " + d.Cause.Message

@@ -13,8 +13,8 @@ import (
 // DefaultBatch is the batch size for a model whose batch size is dynamic.
 const DefaultBatch = 32
 
-// Schedule holds the sizes of a training run: its numbers of samples and steps, and its batch size.
-type Schedule struct {
+// Sizes holds the sizes of a training run: its numbers of samples and steps, and its batch size.
+type Sizes struct {
 	// Samples counts the training samples, and HeldOut the held-out samples.
 	Samples, HeldOut int
 	BatchSize        int
@@ -28,11 +28,11 @@ type Schedule struct {
 // maxSteps keeps counts far from overflowing.
 const maxSteps = 1<<31 - 1
 
-func (o Options) sizes(ds *dataset) (Schedule, error) {
-	sizes := Schedule{BatchSize: cmp.Or(o.Batch, ds.fixedBatchSize, DefaultBatch)}
+func (o Options) sizes(ds *dataset) (Sizes, error) {
+	sizes := Sizes{BatchSize: cmp.Or(o.BatchSize, ds.fixedBatchSize, DefaultBatch)}
 	unit := max(ds.fixedBatchSize, 1) // every batch size is a multiple of unit
-	if o.Holdout > 0 {
-		sizes.HeldOut = max(int(math.Round(o.Holdout*float64(ds.count)/float64(unit))), 1) * unit
+	if o.HeldOutFraction > 0 {
+		sizes.HeldOut = max(int(math.Round(o.HeldOutFraction*float64(ds.count)/float64(unit))), 1) * unit
 	}
 	sizes.Samples = ds.count - sizes.HeldOut
 	const advice = "; `dim set INPUT 0 batch` makes the batch size dynamic"
@@ -61,7 +61,7 @@ func (o Options) sizes(ds *dataset) (Schedule, error) {
 }
 
 // DescribeSplit counts the samples, as in "900 samples, and 100 held out".
-func (s Schedule) DescribeSplit() string {
+func (s Sizes) DescribeSplit() string {
 	if s.HeldOut == 0 {
 		return display.Plural(s.Samples, "sample")
 	}
@@ -69,7 +69,7 @@ func (s Schedule) DescribeSplit() string {
 }
 
 // Length says how long the run is, as in "300 steps of 32 (4.4 epochs)".
-func (s Schedule) Length() string {
+func (s Sizes) Length() string {
 	epochs := display.Plural((s.Steps+s.StepsPerEpoch/2)/s.StepsPerEpoch, "epoch")
 	if s.Steps%s.StepsPerEpoch != 0 && s.Steps < 10*s.StepsPerEpoch {
 		epochs = fmt.Sprintf("%.2g epochs", float64(s.Steps)/float64(s.StepsPerEpoch))
@@ -78,7 +78,7 @@ func (s Schedule) Length() string {
 }
 
 // stepsPerEvaluation gives a detailed enough curve, and keeps evaluation below about a sixth of the time.
-func (s Schedule) stepsPerEvaluation() int {
+func (s Sizes) stepsPerEvaluation() int {
 	const points = 40
 	batches := (s.HeldOut + s.BatchSize - 1) / s.BatchSize
 	return max(min(s.Steps/points, s.StepsPerEpoch), min(2*batches, s.StepsPerEpoch), 1)
@@ -87,7 +87,7 @@ func (s Schedule) stepsPerEvaluation() int {
 // A sampler chooses the samples of each step. The choice depends only on the seed and the model's step counter, so a resumed run continues
 // its epoch.
 type sampler struct {
-	sizes             Schedule
+	sizes             Sizes
 	seed              uint64
 	training, heldOut []int // the indexes of the samples
 
@@ -104,7 +104,7 @@ func split(count, numHeldOut int, seed uint64) (training, heldOut []int) {
 	return training, heldOut
 }
 
-func newSampler(s Schedule, seed uint64) *sampler {
+func newSampler(s Sizes, seed uint64) *sampler {
 	chosen := &sampler{sizes: s, seed: seed}
 	chosen.training, chosen.heldOut = split(s.Samples+s.HeldOut, s.HeldOut, seed)
 	return chosen

@@ -26,11 +26,11 @@ type Options struct {
 	// Steps is the length of the run. If Steps is 0, Epochs is used.
 	Steps, Epochs int
 
-	// Batch is the batch size. By default it is the model's fixed batch size, or else [DefaultBatch].
-	Batch int
+	// BatchSize is the batch size. By default it is the model's fixed batch size, or else [DefaultBatch].
+	BatchSize int
 
-	// Holdout is the fraction of the samples that is not trained on.
-	Holdout float64
+	// HeldOutFraction is the fraction of the samples that is not trained on.
+	HeldOutFraction float64
 
 	// Seed chooses the samples that are held out, the order of the others, and the numbers of random operators.
 	Seed uint64
@@ -46,7 +46,7 @@ type Options struct {
 // A Trainer is one training run. [Trainer.History] may be called at any time, and the other methods by one goroutine at a time.
 type Trainer struct {
 	Options
-	Sizes Schedule
+	Sizes Sizes
 	Setup train.Setup
 
 	// Notes describes conversions and choices that the user might not expect.
@@ -82,18 +82,18 @@ func Check(m *model.Model) (train.Setup, error) {
 	return setup, err
 }
 
-// Plan checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New],
+// Sizes checks the names and shapes of the data, and returns how a run would divide it. It is quick, unlike [New],
 // and takes a model that has no loss yet.
-func (o Options) Plan(m *model.Model, data *Data) (Schedule, error) {
+func (o Options) Sizes(m *model.Model, data *Data) (Sizes, error) {
 	_, sizes, err := o.match(m, data)
 	return sizes, err
 }
 
 // match matches the data with the model's inputs, and divides it.
-func (o Options) match(m *model.Model, data *Data) (*dataset, Schedule, error) {
+func (o Options) match(m *model.Model, data *Data) (*dataset, Sizes, error) {
 	ds, err := matchInputs(m, data)
 	if err != nil {
-		return nil, Schedule{}, err
+		return nil, Sizes{}, err
 	}
 	sizes, err := o.sizes(ds)
 	return ds, sizes, err
@@ -182,7 +182,7 @@ func (t *Trainer) Extend(steps int) { t.Sizes.Steps = min(t.History().Steps()+st
 
 // engineOptions gives each step a different seed.
 func (t *Trainer) engineOptions(cache *eval.Cache, step int64) eval.Options {
-	return eval.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.Seed<<32 + uint64(step), Cache: cache}
+	return eval.Options{Threads: t.Threads, Memory: t.Memory, Seed: t.Seed<<32 + uint64(step), Reseed: true, Cache: cache}
 }
 
 func (t *Trainer) inputsFor(samples []int) map[string]eval.Value {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -70,7 +71,7 @@ func trained(t *testing.T, m *model.Model, data *trainer.Data, o trainer.Options
 func bytesOf(run *trainer.Trainer) []byte { return Must(codec.Marshal(Must(run.Model(false)))) }
 
 func TestAModelLearns(t *testing.T) {
-	h := trained(t, trainable(classifier, "adam lr=0.1"), largestOfThree(500), trainer.Options{Epochs: 10, Holdout: 0.2}).History()
+	h := trained(t, trainable(classifier, "adam lr=0.1"), largestOfThree(500), trainer.Options{Epochs: 10, HeldOutFraction: 0.2}).History()
 	first, last := h.Evaluations[0], h.Evaluations[len(h.Evaluations)-1]
 	Equal(t, []int{h.Steps(), first.Steps, last.Steps}, []int{130, 0, 130})
 	if first.Accuracy > 0.5 || last.Accuracy < 0.95 || last.Loss > first.Loss/4 {
@@ -80,21 +81,24 @@ func TestAModelLearns(t *testing.T) {
 
 func TestGoingOnFromASavedModelIsTheSameAsNotStopping(t *testing.T) {
 	m, data := edited(trainable(classifier, "adamw lr=0.1"), "scheduler add cosine t_max=11"), largestOfThree(20)
-	options := func(steps int) trainer.Options { return trainer.Options{Steps: steps, Batch: 6, Holdout: 0.2, Seed: 7} }
+	options := func(steps int) trainer.Options {
+		return trainer.Options{Steps: steps, BatchSize: 6, HeldOutFraction: 0.2, Seed: 7}
+	}
 	whole, start := trained(t, m, data, options(11)), trained(t, m, data, options(4))
 	rest := trained(t, Must(codec.Unmarshal(bytesOf(start))), data, options(7))
 	Equal(t, slices.Concat(start.History().Losses, rest.History().Losses), whole.History().Losses)
 	Equal(t, bytesOf(rest), bytesOf(whole))
 	Equal(t, float32(whole.History().Rates[10]), float32(whole.Setup.Scheduler.Rate(0.1, 10)))
 
-	other := trained(t, m, data, trainer.Options{Steps: 11, Batch: 6, Holdout: 0.2, Seed: 8})
+	other := trained(t, m, data, trainer.Options{Steps: 11, BatchSize: 6, HeldOutFraction: 0.2, Seed: 8})
 	if slices.Equal(other.History().Losses, whole.History().Losses) {
 		t.Error("another seed gives the same losses")
 	}
 }
 
 func TestAPauseChangesNothing(t *testing.T) {
-	m, data, options := trainable(classifier, "adam lr=0.1"), largestOfThree(20), trainer.Options{Steps: 9, Batch: 6, Holdout: 0.2}
+	m, data := trainable(classifier, "adam lr=0.1"), largestOfThree(20)
+	options := trainer.Options{Steps: 9, BatchSize: 6, HeldOutFraction: 0.2}
 	paused, whole := Must(trainer.New(t.Context(), m, data, options)), trained(t, m, data, options)
 	for range 9 {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -111,7 +115,7 @@ func TestEachEpochSeesEachSampleOnceAndNoneThatIsHeldOut(t *testing.T) {
 		"optimizer add sgd lr=0.5 params=b")
 	targets := []float32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
 	data := &trainer.Data{Arrays: map[string]*array.Array{"x": array.New(model.Float32, 10, 1), "target": array.Of(targets, 10, 1)}}
-	run, seen := Must(trainer.New(t.Context(), m, data, trainer.Options{Epochs: 2, Batch: 1, Holdout: 0.3})), []float32{}
+	run, seen := Must(trainer.New(t.Context(), m, data, trainer.Options{Epochs: 2, BatchSize: 1, HeldOutFraction: 0.3})), []float32{}
 	OK(t, run.Train(t.Context(), func(trainer.History) { seen = append(seen, array.Data[float32](run.State()["b"])[0]) }))
 	first, second := slices.Sorted(slices.Values(seen[:7])), slices.Sorted(slices.Values(seen[7:]))
 	Equal(t, first, second)
@@ -130,7 +134,7 @@ func TestTheHeldOutLossDoesNotDependOnTheBatch(t *testing.T) {
 		array.Data[int64](data.Arrays["target"])[2*i] = -100
 	}
 	evaluation := func(batch int) trainer.Evaluation {
-		options := trainer.Options{Steps: 1, Batch: batch, Holdout: 0.5}
+		options := trainer.Options{Steps: 1, BatchSize: batch, HeldOutFraction: 0.5}
 		return trained(t, trainable(classifier, "sgd"), data, options).History().Evaluations[0]
 	}
 	if small, whole := evaluation(3), evaluation(20); math.Abs(small.Loss-whole.Loss) > 1e-6 || small.Accuracy != whole.Accuracy {
@@ -155,7 +159,7 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 		"data has no samples":                  largestOfThree(0),
 		"leaves too few to train o":            largestOfThree(1),
 	} {
-		_, err := trainer.New(t.Context(), m, wrong, trainer.Options{Holdout: 0.1})
+		_, err := trainer.New(t.Context(), m, wrong, trainer.Options{HeldOutFraction: 0.1})
 		Refused(t, err, mention)
 	}
 	tokens := with(with(data, "x", array.New(model.Float32, 4, 5, 3)), "target", array.New(model.Int64, 4, 6))
@@ -172,16 +176,16 @@ func TestDataThatDoesNotFitIsRefused(t *testing.T) {
 
 func TestOtherLayoutsOfData(t *testing.T) {
 	data, fixed := largestOfThree(9), trainable("input x f32[2,3]; weight w f32[3,3]; y = MatMul x w; output y f32[2,3]", "sgd")
-	Equal(t, trained(t, fixed, data, trainer.Options{Holdout: 0.1}).Sizes, trainer.Schedule{
+	Equal(t, trained(t, fixed, data, trainer.Options{HeldOutFraction: 0.1}).Sizes, trainer.Sizes{
 		Samples: 7, HeldOut: 2, BatchSize: 2, Steps: 3, StepsPerEpoch: 3,
 		Notes: []string{"The model takes only batches of 2, so each epoch leaves out 1 sample."},
 	})
-	_, err := trainer.New(t.Context(), fixed, data, trainer.Options{Batch: 4})
+	_, err := trainer.New(t.Context(), fixed, data, trainer.Options{BatchSize: 4})
 	Refused(t, err, "only batches of 2")
 
 	scaled := trainable("input x f32[n,3]; input scale f32[]; weight w f32[3,3]; h = MatMul x w; y = Mul h scale; output y f32[n,3]", "sgd")
 	run := trained(t, scaled, with(with(data, "scale", array.Of([]float64{2})), "names", array.Of([]string{"a"}, 1)),
-		trainer.Options{Batch: 4})
+		trainer.Options{BatchSize: 4})
 	Equal(t, run.Notes, []string{
 		`Not used, since the model needs no such input: "names".`, `"scale" was converted from float64 to float32.`,
 	})
@@ -189,7 +193,7 @@ func TestOtherLayoutsOfData(t *testing.T) {
 	flat := trainable("input x f32[n,2,3]; weight w f32[3,3]; h = Flatten x axis=2; y = MatMul h w; output y f32[?,3]", "sgd")
 	pairs := largestOfThree(10)
 	pairs = with(with(pairs, "x", pairs.Arrays["x"].Reshaped(5, 2, 3)), "target", pairs.Arrays["target"].Reshaped(5, 2))
-	Equal(t, trained(t, flat, pairs, trainer.Options{Batch: 2}).History().Steps(), 3)
+	Equal(t, trained(t, flat, pairs, trainer.Options{BatchSize: 2}).History().Steps(), 3)
 }
 
 func diverged(t *testing.T, m *model.Model, data *trainer.Data, o trainer.Options) (*trainer.Trainer, error) {
@@ -218,7 +222,7 @@ func TestADivergenceKeepsTheLastStateWithAFiniteLoss(t *testing.T) {
 func TestADivergenceNamesItsCause(t *testing.T) {
 	data := largestOfThree(30)
 	array.Data[float32](data.Arrays["x"])[3*17] = float32(math.NaN())
-	_, err := diverged(t, trainable(classifier, "sgd"), data, trainer.Options{Batch: 2})
+	_, err := diverged(t, trainable(classifier, "sgd"), data, trainer.Options{BatchSize: 2})
 	Refused(t, err, `the loss is NaN. The input "x" holds NaN, in sample 17 of data`)
 
 	const rootOfZero = "input x f32[n,3]; weight w f32[3] 0 1 1; r = Sqrt w; y = Mul x r; output y f32[n,3]"
@@ -241,14 +245,14 @@ func TestALargeFiniteSampleIsNotBlamed(t *testing.T) {
 // The update makes the loss overflow for the large sample, and not for the sample of the next step.
 func TestADivergenceInTheLastUpdateIsTracedOnItsOwnBatch(t *testing.T) {
 	m := edited(Sketch("input x f32[n,1]; weight w f32[1,1] 1; y = MatMul x w; output y f32[n,1]"), "loss add mse", "optimizer add sgd")
-	var messages string
+	var messages strings.Builder
 	for _, x := range [][]float32{{1e10, 0}, {0, 1e10}} { // only the order that starts with the large sample diverges
 		data := &trainer.Data{Arrays: map[string]*array.Array{"x": array.Of(x, 2, 1), "target": array.New(model.Float32, 2, 1)}}
-		if err := Must(trainer.New(t.Context(), m, data, trainer.Options{Steps: 1, Batch: 1})).Train(t.Context(), nil); err != nil {
-			messages += err.Error()
+		if err := Must(trainer.New(t.Context(), m, data, trainer.Options{Steps: 1, BatchSize: 1})).Train(t.Context(), nil); err != nil {
+			messages.WriteString(err.Error())
 		}
 	}
-	Contains(t, messages, "at step 1, the loss is infinite", "MSELoss")
+	Contains(t, messages.String(), "at step 1, the loss is infinite", "MSELoss")
 }
 
 func TestATargetWithoutADeclaredShapeIsAccepted(t *testing.T) {
@@ -282,7 +286,7 @@ func TestGradientsThatStandOut(t *testing.T) {
 }
 
 func TestRewindingGivesAFreshStartWithAnotherOptimizer(t *testing.T) {
-	m, data, options := trainable(classifier, "adam lr=0.1"), largestOfThree(20), trainer.Options{Steps: 5, Batch: 6}
+	m, data, options := trainable(classifier, "adam lr=0.1"), largestOfThree(20), trainer.Options{Steps: 5, BatchSize: 6}
 	const change = "optimizer set type=adagrad lr=0.2 initial_accumulator_value=0.5"
 	later := edited(Must(trained(t, m, data, options).Model(false)), change)
 	load := command.New("training load", []string{"start.npz"})

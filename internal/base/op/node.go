@@ -15,11 +15,11 @@ import (
 type Node struct {
 	model.Node
 	Schema *opset.Schema // nil for an operator that has none
-	Caller Arguments
+	Caller CallAttributes
 }
 
-// Arguments are the attributes of a function call, by name.
-type Arguments map[string]model.Attribute
+// CallAttributes are the attributes of a function call, by name.
+type CallAttributes map[string]model.Attribute
 
 // Of returns a node that is not inside a function call.
 func Of(n model.Node) Node { return Node{Node: n, Schema: opset.Of(n)} }
@@ -93,9 +93,9 @@ func (n Node) Text(name string) string { return n.attrOrZero(name).Text() }
 // Texts is like [Node.Int] for a STRINGS attribute.
 func (n Node) Texts(name string) []string { return n.attrOrZero(name).Texts() }
 
-// Arguments returns the attributes for a call of f: the node's own attributes, and f's defaults for the rest.
-func (n Node) Arguments(f *model.Function) Arguments {
-	arguments := Arguments{}
+// CallAttributes returns the attributes for a call of f: the node's own attributes, and f's defaults for the rest.
+func (n Node) CallAttributes(f *model.Function) CallAttributes {
+	arguments := CallAttributes{}
 	for _, a := range f.AttributeDefaults() {
 		arguments[a.Name()] = a
 	}

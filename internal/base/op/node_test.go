@@ -31,7 +31,7 @@ func TestAReferenceTakesTheCallersAttributeOrElseTheDefault(t *testing.T) {
 	Equal(t, inner.HasReferences(), true)
 	for call, want := range []int64{2, 1} {
 		caller := op.Of(m.Graph().Node(call))
-		inner.Caller = caller.Arguments(f)
+		inner.Caller = caller.CallAttributes(f)
 		Equal(t, inner.Int("axis"), want)
 		Equal(t, caller.HasReferences(), false)
 	}

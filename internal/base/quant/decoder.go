@@ -23,7 +23,7 @@ type Decoder struct {
 func NewDecoder(ctx context.Context, g *model.Graph) *Decoder {
 	d := &Decoder{Find(g), ctx, map[model.Value]*array.Array{}}
 	for _, e := range d.Encodings {
-		d.parameters[e.Scale], d.parameters[e.Zero] = nil, nil
+		d.parameters[e.Scale], d.parameters[e.ZeroPoint] = nil, nil
 	}
 	return d
 }
@@ -62,17 +62,17 @@ func (d *Decoder) Decode(v model.Value, stored *array.Array) (*array.Array, *Par
 	if !isQuantized || !stored.Elem.IsInteger() && (!stored.Elem.IsFloat() || stored.Elem.Bits() > 8) {
 		return stored, nil
 	}
-	scales, zeros := d.Parameter(e.Scale), d.Parameter(e.Zero)
-	if scales == nil || zeros == nil && e.Zero != (model.Value{}) {
+	scales, zeros := d.Parameter(e.Scale), d.Parameter(e.ZeroPoint)
+	if scales == nil || zeros == nil && e.ZeroPoint != (model.Value{}) {
 		return stored, nil
 	}
-	codes, p := stored, &Params{Elem: stored.Elem, Scales: floats(scales), Zeros: make([]float32, scales.Len())}
+	codes, p := stored, &Params{Elem: stored.Elem, Scales: floats(scales), ZeroPoints: make([]float32, scales.Len())}
 	if bits := PackedBits(e.Node); bits > 0 && stored.Elem == model.Uint8 {
 		if codes = p.unpack(e.Node, bits, stored, zeros); codes == nil {
 			return stored, nil
 		}
 	} else if zeros != nil {
-		p.Zeros = floats(zeros)
+		p.ZeroPoints = floats(zeros)
 	}
 	axis, block := e.axis, int(op.Of(e.Node).IntOr("block_size", 0))
 	if e.Node.OpType() == "DynamicQuantizeLSTM" && scales.Rank() == 2 && codes.Rank() == 3 {
@@ -104,14 +104,14 @@ func (p *Params) unpack(n model.Node, bits int, packed, zeros *array.Array) *arr
 	case codes == nil || slices.Min(shape) < 1:
 		return nil
 	case zeros == nil:
-		p.Zeros = slices.Repeat([]float32{float32(int(1) << (bits - 1))}, len(p.Scales))
+		p.ZeroPoints = slices.Repeat([]float32{float32(int(1) << (bits - 1))}, len(p.Scales))
 	case zeros.Elem != model.Uint8:
-		p.Zeros = floats(zeros)
+		p.ZeroPoints = floats(zeros)
 	default:
 		if zeros = unpackRows(zeros, rows, len(p.Scales)/rows, bits); zeros == nil {
 			return nil
 		}
-		p.Zeros = floats(zeros)
+		p.ZeroPoints = floats(zeros)
 	}
 	return codes.Reshaped(shape...).Retyped(p.Elem)
 }

@@ -5,7 +5,7 @@ import "onnxtui/model"
 // An Encoding is the scale and zero point that one node applies to a quantized value.
 type Encoding struct {
 	Value, Scale model.Value
-	Zero         model.Value // the zero point; model.Value{} if the node omits it
+	ZeroPoint    model.Value // the zero point; model.Value{} if the node omits it
 	Node         model.Node
 	axis         int
 }
@@ -22,18 +22,18 @@ func Of(n model.Node) (found []Encoding) {
 	}
 	switch n.OpType() {
 	case "DynamicQuantizeLinear":
-		add(Encoding{Value: Output(n, 0), Scale: Output(n, 1), Zero: Output(n, 2)})
+		add(Encoding{Value: Output(n, 0), Scale: Output(n, 1), ZeroPoint: Output(n, 2)})
 	case "MatMulInteger":
-		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), Zero: Input(n, 3), axis: -1})
+		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), ZeroPoint: Input(n, 3), axis: -1})
 	case "ConvInteger":
-		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), Zero: Input(n, 3)})
+		add(Encoding{Value: Input(n, 1), Scale: dynamicWeightScale(n), ZeroPoint: Input(n, 3)})
 	}
 	for _, o := range operandsOf(n) {
 		v := Output(n, 0)
 		if o.slot != outputSlot {
 			v = Input(n, o.slot)
 		}
-		add(Encoding{Value: v, Scale: Input(n, o.scale), Zero: Input(n, o.zero), axis: o.axis})
+		add(Encoding{Value: v, Scale: Input(n, o.scale), ZeroPoint: Input(n, o.zero), axis: o.axis})
 	}
 	return found
 }

@@ -10,8 +10,8 @@ import (
 
 // A Params holds the quantization parameters of a tensor: scales and zero points per tensor, per axis or per block.
 type Params struct {
-	Elem          model.Elem
-	Scales, Zeros []float32
+	Elem               model.Elem
+	Scales, ZeroPoints []float32
 
 	granularity Granularity
 }
@@ -56,7 +56,7 @@ func (p *Params) Limits() (lowest, highest float64) {
 
 // Runs is [Granularity.Runs] for a whole tensor of n elements.
 func (p *Params) Runs(n int, visit func(from, to int, scale, zero float32)) {
-	p.granularity.Runs(0, n, p.Scales, p.Zeros, visit)
+	p.granularity.Runs(0, n, p.Scales, p.ZeroPoints, visit)
 }
 
 // Dequantize returns the real values of quantized numbers, as float32.
@@ -91,7 +91,7 @@ func (p *Params) Quantize(reals *array.Array) *array.Array {
 
 // setGranularity maps the scales onto a tensor's shape, and reports whether their number matches that shape.
 func (p *Params) setGranularity(shape array.Shape, axis, block int) bool {
-	if len(p.Scales) != len(p.Zeros) {
+	if len(p.Scales) != len(p.ZeroPoints) {
 		return false
 	}
 	if p.granularity = PerTensor; len(p.Scales) == 1 {

@@ -40,9 +40,9 @@ func Attempt(rule func()) (err error) {
 // An Emitter builds nodes in the default domain. It reuses an identical earlier node, so a rule may ask for the same value
 // twice. Values are names, and "" is an omitted input.
 type Emitter struct {
-	Opset int64
-	Scope string // prefix of the new names
-	Nodes []*onnxpb.NodeProto
+	Opset  int64
+	Prefix string // prefix of the new names
+	Nodes  []*onnxpb.NodeProto
 
 	fresh   func(want string) string
 	emitted map[string]*onnxpb.NodeProto
@@ -69,7 +69,7 @@ func (e *Emitter) Emit(op string, inputs []string, outputs int, attributes ...mo
 	if e.emitted[string(key)] == nil {
 		e.checkOpset(n)
 		for i := range n.Output {
-			n.Output[i] = e.fresh(e.Scope + op + "_" + strconv.Itoa(len(e.Nodes)))
+			n.Output[i] = e.fresh(e.Prefix + op + "_" + strconv.Itoa(len(e.Nodes)))
 		}
 		n.Name = new(n.Output[0])
 		e.emitted[string(key)], e.Nodes = n, append(e.Nodes, n)
@@ -83,7 +83,7 @@ func (e *Emitter) Op(op string, inputs ...string) string { return e.Emit(op, inp
 // Constant returns a value that holds a tensor.
 func (e *Emitter) Constant(t model.Tensor) string {
 	if e.addInitializer != nil {
-		return e.addInitializer(e.Scope+"constant", t)
+		return e.addInitializer(e.Prefix+"constant", t)
 	}
 	return e.Emit("Constant", nil, 1, model.TensorAttr("value", t))[0]
 }
@@ -127,7 +127,7 @@ func schemaMismatch(n *onnxpb.NodeProto, s *opset.Schema) string {
 // Alias adds an Identity node that makes a value available under a name.
 func (e *Emitter) Alias(value, name string) {
 	e.Nodes = append(e.Nodes, &onnxpb.NodeProto{
-		Name: new(fmt.Sprintf("%sIdentity_%d", e.Scope, len(e.Nodes))), OpType: new("Identity"),
+		Name: new(fmt.Sprintf("%sIdentity_%d", e.Prefix, len(e.Nodes))), OpType: new("Identity"),
 		Input: []string{value}, Output: []string{name},
 	})
 }

@@ -17,7 +17,7 @@ type inliner struct {
 	*Patch
 	call      model.Node
 	prefix    string // for the names of a function's nodes and values
-	arguments op.Arguments
+	arguments op.CallAttributes
 	names     map[model.Value]string
 
 	// isInPlace is set if the nodes stay in their graphs, and only the names that shadow outer names change.
@@ -58,8 +58,8 @@ func (p *Patch) Inline(n model.Node, g *model.Graph) {
 
 // argumentsOf returns a call's attributes over the function's defaults. A reference to an attribute of the enclosing function
 // stays a reference.
-func argumentsOf(call model.Node) op.Arguments {
-	arguments := op.Arguments{}
+func argumentsOf(call model.Node) op.CallAttributes {
+	arguments := op.CallAttributes{}
 	for _, a := range slices.Concat(call.Function().AttributeDefaults(), call.Attributes()) {
 		arguments[a.Name()] = a
 	}

@@ -138,7 +138,7 @@ func (p *Patch) EditModel(edit func(*onnxpb.ModelProto)) { p.rootEdits = append(
 // the node's name. If the rule refuses, the node stays, and [Patch.Apply] drops the constants that the rule added.
 func (p *Patch) Rewrite(n model.Node, version int64, rule func(*Emitter) (results []string)) error {
 	e, outputs := NewEmitter(version, p.Fresh), n.Outputs()
-	e.Scope = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
+	e.Prefix = cmp.Or(append([]string{n.Name()}, outputs...)...) + "/"
 	e.addInitializer = func(want string, t model.Tensor) string { return p.SharedConstant(n.Graph(), want, t) }
 	var results []string
 	if err := Attempt(func() { results = rule(e) }); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"onnxtui/internal/base/irversion"
 	"onnxtui/internal/base/raw"
 	"onnxtui/model"
 	"onnxtui/model/onnxpb"
@@ -103,10 +104,6 @@ func constantNode(t *onnxpb.TensorProto, name string) *onnxpb.NodeProto {
 	return &onnxpb.NodeProto{OpType: new("Constant"), Output: []string{name}, Attribute: []*onnxpb.AttributeProto{value}}
 }
 
-// UnlistedWeightsSince is the first IR version in which an initializer need not be listed as an input. From this version on, a
-// caller can override a listed initializer.
-const UnlistedWeightsSince = 4
-
 // IsConstant reports whether a value is a weight that neither a caller nor the training info can change.
 func IsConstant(v model.Value) bool {
 	m := v.Graph().Model()
@@ -114,20 +111,20 @@ func IsConstant(v model.Value) bool {
 		bindings := append(info.InitializationBindings(), info.UpdateBindings()...)
 		return slices.ContainsFunc(bindings, func(b model.Entry) bool { return b.Key == v.Name() })
 	}
-	return v.IsWeight() && (!v.IsInput() || v.Graph() == m.Graph() && m.Header().IRVersion < UnlistedWeightsSince) &&
+	return v.IsWeight() && (!v.IsInput() || v.Graph() == m.Graph() && m.Header().IRVersion < irversion.UnlistedInitializers) &&
 		!slices.ContainsFunc(m.TrainingInfo(), isAssigned)
 }
 
 // UnlistWeights upgrades a model from an IR version that lists every initializer as an input. It removes the initializers from
 // the inputs, so that they stay constant.
 func UnlistWeights(root *onnxpb.ModelProto) {
-	if root.GetIrVersion() >= UnlistedWeightsSince {
+	if root.GetIrVersion() >= irversion.UnlistedInitializers {
 		return
 	}
 	isWeight := map[string]bool{}
 	for _, t := range root.GetGraph().GetInitializer() {
 		isWeight[t.GetName()] = true
 	}
-	root.IrVersion, root.Graph = new(int64(UnlistedWeightsSince)), raw.Shallow(root.GetGraph())
+	root.IrVersion, root.Graph = new(int64(irversion.UnlistedInitializers)), raw.Shallow(root.GetGraph())
 	root.Graph.Input = raw.Without(root.GetGraph().GetInput(), func(in *onnxpb.ValueInfoProto) bool { return isWeight[in.GetName()] })
 }

@@ -18,17 +18,17 @@ type BarChart struct {
 }
 
 // Write adds a bar for each named amount.
-func (c BarChart) Write(p Page, shares []summary.Share) {
-	nameWidth, amountWidth, modules := 0, 0, make([]string, len(shares))
-	for i, s := range shares {
+func (c BarChart) Write(p Page, ranked []summary.NamedAmount) {
+	nameWidth, amountWidth, modules := 0, 0, make([]string, len(ranked))
+	for i, s := range ranked {
 		if c.Place != nil {
 			modules[i] = module.OfWeight(c.Place(s.Name).Value)
 		}
 		nameWidth, amountWidth = max(nameWidth, len(module.Join(s.Name, modules[i]))), max(amountWidth, len(c.Format(s.Amount)))
 	}
 	nameWidth = min(nameWidth, max(p.Width*5/9, 18), p.Width-amountWidth-6)
-	EachLimited(p, shares, func(i int, s summary.Share) {
-		bar := text.Bar(c.Role(s.Name), float64(s.Amount)/float64(shares[0].Amount), p.Width-nameWidth-amountWidth-2)
+	EachLimited(p, ranked, func(i int, s summary.NamedAmount) {
+		bar := text.Bar(c.Role(s.Name), float64(s.Amount)/float64(ranked[0].Amount), p.Width-nameWidth-amountWidth-2)
 		link := widget.Link{Name: s.Name}
 		if c.Place != nil {
 			link = p.LinkTo(c.Place(s.Name), s.Name)

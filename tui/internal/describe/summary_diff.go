@@ -24,10 +24,10 @@ func (p Page) SummaryDiff(before, after summary.Summary) {
 		oldCell, newCell := text.Muted(format(oldAmount)), text.New(themes.Number, format(newAmount))
 		p.Add(text.Join(label.Fit(labelWidth), oldCell.AlignRight(width), newCell.AlignRight(width), change.AlignRight(width)))
 	}
-	changed := func(oldAmounts, newAmounts []summary.Share, role func(string) themes.Role, format func(int64) string) {
+	changed := func(oldAmounts, newAmounts []summary.NamedAmount, role func(string) themes.Role, format func(int64) string) {
 		amounts := map[string][2]int64{}
-		for side, shares := range [][]summary.Share{oldAmounts, newAmounts} {
-			for _, s := range shares {
+		for side, list := range [][]summary.NamedAmount{oldAmounts, newAmounts} {
+			for _, s := range list {
 				both := amounts[s.Name]
 				both[side] += s.Amount
 				amounts[s.Name] = both

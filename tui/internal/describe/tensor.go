@@ -128,8 +128,8 @@ func histogram(sample []float64, low, high float64, bins int) []float64 {
 	return counts
 }
 
-// Shadowed writes an initializer that cannot be looked up, because its name is empty or duplicated.
-func (p Page) Shadowed(t model.Tensor) {
+// AmbiguousInitializer writes an initializer that cannot be looked up, because its name is empty or duplicated.
+func (p Page) AmbiguousInitializer(t model.Tensor) {
 	p.Title = text.New(themes.Weight, "Initializer").Bold()
 	p.Text(themes.Plain, t.Name())
 	p.Text(themes.Warning, "▲ This initializer's name is empty, or another value has the same name.")

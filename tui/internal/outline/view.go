@@ -74,7 +74,7 @@ func (v *View) findPorts(besideNodes bool) {
 		position := len(v.order)
 		if value, ok := v.Graph.Value(out.Name); ok && besideNodes && value.Graph() == v.Graph {
 			n, _, computed := value.Producer()
-			if computed && train.Added(n) && strings.HasSuffix(out.Name, ".next") {
+			if computed && train.Added(n) && strings.HasSuffix(out.Name, train.NextSuffix) {
 				continue // hide the optimizer's state outputs, since each weight has several
 			}
 			if computed {

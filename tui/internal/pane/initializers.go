@@ -83,7 +83,7 @@ func (p *initializersPane) describe(row int, page *widget.Page) {
 	} else if v := w.place().Value; w.place().IsValue() && ui.ProducerPlace(v).IsNode() {
 		detail.Place(ui.ProducerPlace(v))
 	} else {
-		detail.Shadowed(w.Tensor)
+		detail.AmbiguousInitializer(w.Tensor)
 	}
 	if w.Graph != p.snapshot.Graph() {
 		page.TopRight = text.Muted(describe.GraphPath(w.Graph))

@@ -46,7 +46,7 @@ func NewOverview(app ui.App) ui.Pane {
 
 func (p *overviewPane) Actions() []ui.Action {
 	var actions []ui.Action
-	isUnderCursor := func(op summary.Share) bool { return op.Name == p.selectedLink().Name }
+	isUnderCursor := func(op summary.NamedAmount) bool { return op.Name == p.selectedLink().Name }
 	if counts := p.app.State().Summary; p.selectedLink().Place == (ui.Place{}) &&
 		(slices.ContainsFunc(counts.Ops, isUnderCursor) || slices.ContainsFunc(counts.NestedOps, isUnderCursor)) {
 		actions = append(actions, ui.Bind("s", "replace", "Replace this operator in all nodes", func() {
@@ -116,8 +116,8 @@ func writeModelProperties(p describe.Page) {
 		widget.NumberProperty("initializers", display.Count(s.Summary.Initializers)),
 		widget.NumberProperty("parameters", display.Count(s.Summary.Parameters)),
 	}
-	if s.Summary.OtherValues > s.Summary.Parameters/10 {
-		properties = append(properties, widget.NumberProperty("in constants", display.Plural(s.Summary.OtherValues, "element")))
+	if s.Summary.OtherElements > s.Summary.Parameters/10 {
+		properties = append(properties, widget.NumberProperty("in constants", display.Plural(s.Summary.OtherElements, "element")))
 	}
 	if loss := s.Summary.Training.Objective; loss != nil {
 		properties = append(properties, widget.Property{Label: "loss", Value: loss.Title()})

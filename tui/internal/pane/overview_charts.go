@@ -67,11 +67,13 @@ func writeBytes(p describe.Page) {
 func writeLargest(p describe.Page) {
 	const limit = 12
 	g := p.App.State().Model().Graph()
-	var largest []summary.Share
+	var largest []summary.NamedAmount
 	for _, t := range g.Initializers() {
-		at, _ := slices.BinarySearchFunc(largest, t.Size()-1, func(s summary.Share, size int64) int { return cmp.Compare(size, s.Amount) })
+		at, _ := slices.BinarySearchFunc(largest, t.Size()-1, func(s summary.NamedAmount, size int64) int {
+			return cmp.Compare(size, s.Amount)
+		})
 		if at < limit {
-			largest = slices.Insert(largest[:min(len(largest), limit-1)], at, summary.Share{Name: t.Name(), Amount: t.Size()})
+			largest = slices.Insert(largest[:min(len(largest), limit-1)], at, summary.NamedAmount{Name: t.Name(), Amount: t.Size()})
 		}
 	}
 	if len(largest) == 0 {

@@ -145,6 +145,8 @@ func (p *problemsPane) Actions() []ui.Action {
 		problem := p.problems[row]
 		if p.canFix(problem) {
 			actions = append(actions, ui.Bind("x", "fix", "Apply this fix", func() { p.app.Apply(nil, command.OfFix(problem.Fix)) }))
+		} else if problem.Fix.Command == nil {
+			actions = append(actions, ui.Bind("x", "", "", func() { p.app.ShowInfo("This problem has no automatic fix") }))
 		}
 		if problem.Graph != nil {
 			actions = append(actions, ui.Bind("right", "go there", "Go to the problem's location", func() {

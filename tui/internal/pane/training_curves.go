@@ -73,7 +73,7 @@ func (p *trainingPane) viewCurves(width, height int) []text.Line {
 	charts := runs.viewLoss(width, height-lower)
 	switch e, _ := runs.latest().LastEvaluation(); {
 	case lower == 0:
-	case runs.latest().Schedule.HeldOut > 0 && !math.IsNaN(e.Accuracy):
+	case runs.latest().Sizes.HeldOut > 0 && !math.IsNaN(e.Accuracy):
 		charts = append(charts, text.JoinHorizontal(runs.viewAccuracy(width/2, lower), runs.viewLearningRate(width-width/2, lower))...)
 	default:
 		charts = append(charts, runs.viewLearningRate(width, lower)...)
@@ -107,7 +107,7 @@ func (runs trainingRunViews) stepRange() (from, to int64) {
 	for _, r := range runs {
 		from, to = min(from, r.FirstStep), max(to, r.Next())
 		if r.isLatest && r.Status != ui.Failed {
-			to = max(to, r.FirstStep+int64(r.Schedule.Steps))
+			to = max(to, r.FirstStep+int64(r.Sizes.Steps))
 		}
 	}
 	return from, to
@@ -175,7 +175,7 @@ func (runs trainingRunViews) viewLearningRate(width, height int) []text.Line {
 	latest := runs.latest()
 	ahead := chart.Curve{Role: themes.Border}
 	if latest.Status <= ui.Paused {
-		ahead.Points = learningRatePoints(latest.Setup, latest.Next(), latest.FirstStep+int64(latest.Schedule.Steps)-1, 2*width)
+		ahead.Points = learningRatePoints(latest.Setup, latest.Next(), latest.FirstStep+int64(latest.Sizes.Steps)-1, 2*width)
 	}
 	c := chart.Chart{Curves: []chart.Curve{ahead}}
 	for _, r := range runs {
@@ -215,7 +215,7 @@ func (runs trainingRunViews) viewLegend(width int) []text.Line {
 			text.Plain(training.Label(r.TrainingRun)))
 		rows = append(rows, text.Justify(name, text.JoinWith(text.Space(1), results...), width-4))
 	}
-	box := text.Box{Title: text.New(themes.Heading, "Runs"), TopRight: text.Muted(ui.If(runs.latest().Schedule.HeldOut > 0, "held out"))}
+	box := text.Box{Title: text.New(themes.Heading, "Runs"), TopRight: text.Muted(ui.If(runs.latest().Sizes.HeldOut > 0, "held out"))}
 	return box.Draw(text.Indent(1, rows), width, len(rows)+2)
 }
 

@@ -122,7 +122,7 @@ func editScheduler(app ui.App, start string) {
 	} else if start == "" {
 		start = "cosine"
 	}
-	steps := app.State().Training.Schedule.Steps
+	steps := app.State().Training.Sizes.Steps
 	fields := newOptionFields(training.Schedulers(steps), setup.Scheduler, start)
 	form.Fields = fields.shown
 	form.Plan = func() (dialog.Plan, error) {

@@ -66,7 +66,7 @@ func (p *trainingPane) nextAction() setupItem {
 			return missing
 		}
 	}
-	start := setupItem{label: "train", prompt: "train for " + s.Training.Schedule.Length(), choose: func() { training.Start(p.app) }}
+	start := setupItem{label: "train", prompt: "train for " + s.Training.Sizes.Length(), choose: func() { training.Start(p.app) }}
 	if training.CanResume(s) {
 		start.label = ui.IfElse(s.Training.Last().Status == ui.Paused, "resume", "train more")
 	}
@@ -139,7 +139,7 @@ func (p *trainingPane) viewProgressOrPrompt(width, maxLines int) []text.Line {
 }
 
 func viewProgress(run *ui.TrainingRun, width int) text.Line {
-	h, sizes := run.History(), run.Schedule
+	h, sizes := run.History(), run.Sizes
 	status, total := text.New(themes.Accent, "▶ Running"), display.Count(sizes.Steps)
 	times := h.Remaining(sizes.Steps).Round(time.Second).String() + " left"
 	switch run.Status {
@@ -172,7 +172,7 @@ func (p *trainingPane) showReport() {
 			page.Text(themes.Plain, training.FailureMessage(run))
 			page.Gap()
 		}
-		h, sizes := run.History(), run.Schedule
+		h, sizes := run.History(), run.Sizes
 		properties := []widget.Property{
 			{Label: "loss", Value: run.Setup.Objective.Type()},
 			{Label: "optimizer", Value: run.Setup.Optimizer.String()},

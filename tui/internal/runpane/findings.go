@@ -98,6 +98,8 @@ func valuesFindings(s *ui.State) (findings []finding) {
 	isCheckerError := func(p checker.Problem) bool { return p.Severity == checker.Error && !recording.IsOfRun(p) }
 	if !r.IsOnlyMasked() && r.MayBlameInputs(r.Inputs) && !slices.ContainsFunc(s.Problems, isCheckerError) {
 		add(themes.Muted, "The generated inputs may be the cause. Press e to give real ones.")
+	} else if note := r.Inputs.SuspectDimsNote(); note != "" && r.Failure != nil {
+		add(themes.Muted, "%s", note)
 	}
 	if len(r.Overflows) == 1 {
 		add(themes.Warning, "%s.", r.Overflows[0].Message())

@@ -2,6 +2,7 @@ package runpane
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"onnxtui/internal/app/profile"
@@ -10,11 +11,12 @@ import (
 )
 
 func TestAModuleAroundNearlyAllNodesHasNoRow(t *testing.T) {
-	sketch := "input v0 f32[2]"
+	var sketch strings.Builder
+	sketch.WriteString("input v0 f32[2]")
 	for i := range 20 {
-		sketch += fmt.Sprintf("; v%d = Neg v%d name=/net/layer%d/Neg_%[1]d", i+1, i, i/10)
+		fmt.Fprintf(&sketch, "; v%d = Neg v%d name=/net/layer%d/Neg_%[1]d", i+1, i, i/10)
 	}
-	m := Sketch(sketch + "; h = Neg v20 name=/head/Neg; y = Abs h name=/head/Abs; output y")
+	m := Sketch(sketch.String() + "; h = Neg v20 name=/head/Neg; y = Abs h name=/head/Abs; output y")
 	var names []string
 	for _, r := range groupNodes(profile.Static(infer.Run(m)), byModule) {
 		names = append(names, r.group.name)

@@ -140,9 +140,9 @@ func (f *selectionField) field() dialog.Field {
 // query returns the typed query. A bare operator name means op:NAME.
 func (f *selectionField) query() string {
 	typed := strings.TrimSpace(f.input.Value())
-	for _, share := range slices.Concat(f.app.State().Summary.Ops, f.app.State().Summary.NestedOps) {
-		if strings.EqualFold(share.Name, typed) {
-			return "op:" + share.Name
+	for _, count := range slices.Concat(f.app.State().Summary.Ops, f.app.State().Summary.NestedOps) {
+		if strings.EqualFold(count.Name, typed) {
+			return "op:" + count.Name
 		}
 	}
 	return typed

@@ -34,14 +34,14 @@ func ChooseData(app ui.App) {
 	path, options := s.Training.Path, s.Training.Options
 	if s.Training.Data == nil {
 		path = findDataFile(s.Document.Path())
-		options = trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, Holdout: 0.1}
+		options = trainer.Options{Steps: scheduledSteps(s.Summary.Training.Scheduler), Epochs: 10, HeldOutFraction: 0.1}
 	}
 	f := &dataForm{
 		app: app, neededArrays: neededArrays(s.Model()), file: dialog.NewReplacingField(path),
 		length:  dialog.NewReplacingField(strconv.Itoa(cmp.Or(options.Steps, options.Epochs))),
 		unit:    &dialog.Choice{Options: []string{"steps", "epochs"}},
-		batch:   dialog.NewReplacingField(ui.If(options.Batch > 0, strconv.Itoa(options.Batch))),
-		heldOut: dialog.NewReplacingField(display.Float(options.Holdout)),
+		batch:   dialog.NewReplacingField(ui.If(options.BatchSize > 0, strconv.Itoa(options.BatchSize))),
+		heldOut: dialog.NewReplacingField(display.Float(options.HeldOutFraction)),
 		seed:    dialog.NewReplacingField(strconv.FormatUint(options.Seed, 10)),
 	}
 	if f.file.Placeholder = "data.npz"; s.Training.Data != nil && path == "" {
@@ -98,11 +98,12 @@ func (f *dataForm) options() (o trainer.Options, err error) {
 		o.Steps, o.Epochs = 0, o.Steps
 	}
 	if batch := typed(f.batch, ""); batch != "" {
-		if o.Batch, err = strconv.Atoi(batch); err != nil || o.Batch < 1 {
+		if o.BatchSize, err = strconv.Atoi(batch); err != nil || o.BatchSize < 1 {
 			return o, errors.New("the batch size must be a positive integer")
 		}
 	}
-	if o.Holdout, err = strconv.ParseFloat(typed(f.heldOut, "0"), 64); err != nil || !(o.Holdout >= 0 && o.Holdout < 1) {
+	o.HeldOutFraction, err = strconv.ParseFloat(typed(f.heldOut, "0"), 64)
+	if err != nil || !(o.HeldOutFraction >= 0 && o.HeldOutFraction < 1) {
 		return o, errors.New("the held-out fraction must be at least 0 and below 1, such as 0.1")
 	}
 	if o.Seed, err = strconv.ParseUint(typed(f.seed, "0"), 10, 64); err != nil {
@@ -121,7 +122,7 @@ func (f *dataForm) plan() (dialog.Plan, error) {
 	plan := dialog.Plan{Note: "The file needs these arrays: " + f.neededArrays + ".", Do: func() { f.loadData(path, options) }}
 	isLoaded := path == s.Training.Path && s.Training.Data != nil
 	if isLoaded {
-		if sizes, err := options.Plan(s.Model(), s.Training.Data); err == nil {
+		if sizes, err := options.Sizes(s.Model(), s.Training.Data); err == nil {
 			plan.Note = sizes.Length() + " on " + sizes.DescribeSplit() + "."
 		}
 	}
@@ -151,13 +152,13 @@ func (f *dataForm) loadData(path string, options trainer.Options) {
 	s := f.app.State()
 	m, data := s.Model(), s.Training.Data
 	f.app.RunJob("Reading the data", func(ctx context.Context, _ codec.Progress) func() {
-		var sizes trainer.Schedule
+		var sizes trainer.Sizes
 		var err error
 		if path != "" {
 			data, err = trainer.ReadData(ctx, path, 0)
 		}
 		if err == nil {
-			sizes, err = options.Plan(m, data)
+			sizes, err = options.Sizes(m, data)
 		}
 		return func() {
 			if err != nil {
@@ -166,7 +167,7 @@ func (f *dataForm) loadData(path string, options trainer.Options) {
 				return
 			}
 			t := &s.Training
-			if t.Data, t.Path, t.Options, t.Schedule = data, path, options, sizes; t.Last() != nil {
+			if t.Data, t.Path, t.Options, t.Sizes = data, path, options, sizes; t.Last() != nil {
 				Release(t.Last())
 			}
 			if f.app.RunChanged(); IsReady(s) {

@@ -41,8 +41,8 @@ func Start(app ui.App) {
 		return
 	}
 	if run.Status == ui.Finished {
-		run.Trainer.Extend(s.Training.Schedule.Steps)
-		run.Schedule, run.OwnsUndoStep = run.Trainer.Sizes, false
+		run.Trainer.Extend(s.Training.Sizes.Steps)
+		run.Sizes, run.OwnsUndoStep = run.Trainer.Sizes, false
 	}
 	launch(app, run)
 }
@@ -101,7 +101,7 @@ func startNewRun(app ui.App, initial *model.Model) {
 		}
 		return func() {
 			run := &ui.TrainingRun{
-				Number: 1, Setup: loop.Setup, Schedule: loop.Sizes, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m,
+				Number: 1, Setup: loop.Setup, Sizes: loop.Sizes, Notes: loop.Notes, Trainer: loop, Initial: m, Committed: m,
 			}
 			if last := t.Last(); last != nil {
 				Release(last)
@@ -113,7 +113,7 @@ func startNewRun(app ui.App, initial *model.Model) {
 			if initial != nil {
 				run.Initial, run.OwnsUndoStep = initial, true
 			}
-			t.Schedule, t.Runs = loop.Sizes, append(slices.Clone(t.Runs[max(len(t.Runs)-maxRuns+1, 0):]), run)
+			t.Sizes, t.Runs = loop.Sizes, append(slices.Clone(t.Runs[max(len(t.Runs)-maxRuns+1, 0):]), run)
 			launch(app, run)
 		}
 	})

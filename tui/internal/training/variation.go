@@ -111,7 +111,7 @@ func variations(setup train.Setup, steps int) (list []variation) {
 // ChooseVariation offers other optimizers, learning rates and schedulers, and restarts the training with the chosen one.
 func ChooseVariation(app ui.App) {
 	s := app.State()
-	list := variations(s.Summary.Training, int(s.Training.Last().History().FirstStep)+s.Training.Schedule.Steps)
+	list := variations(s.Summary.Training, int(s.Training.Last().History().FirstStep)+s.Training.Sizes.Steps)
 	dialog.Choose(app, "Retrain from the initial weights, with another…", widget.Rows{
 		Len: len(list), Name: func(i int) string { return list[i].title },
 		Draw: func(i, _ int) text.Line {

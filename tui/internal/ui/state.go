@@ -36,7 +36,7 @@ type Analysis struct {
 	Unsupported map[string][]model.Node
 	Total       infer.Cost
 	Peak        profile.Peak
-	MACsByOp    []summary.Share
+	MACsByOp    []summary.NamedAmount
 	DataFiles   []codec.DataFile
 
 	// ProblemList has the checker's problems, and those of a run of the same snapshot.

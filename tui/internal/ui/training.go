@@ -15,9 +15,9 @@ type Training struct {
 	Data *trainer.Data
 	Path string
 
-	// Options is for the next run, and Schedule is how those options split the Data into batches and steps.
-	Options  trainer.Options
-	Schedule trainer.Schedule
+	// Options is for the next run, and Sizes is how those options split the Data into batches and steps.
+	Options trainer.Options
+	Sizes   trainer.Sizes
 
 	// Runs holds the most recent runs, the oldest first.
 	Runs []*TrainingRun
@@ -37,12 +37,12 @@ const (
 
 // A TrainingRun is one run of the training loop. It has one curve in each chart.
 type TrainingRun struct {
-	Number   int
-	Setup    train.Setup
-	Schedule trainer.Schedule
-	Notes    []string
-	Status   TrainingStatus
-	Err      error // why the run failed
+	Number int
+	Setup  train.Setup
+	Sizes  trainer.Sizes
+	Notes  []string
+	Status TrainingStatus
+	Err    error // why the run failed
 
 	// Trainer is nil once the run cannot be resumed. FinalHistory then holds the run's history.
 	Trainer      *trainer.Trainer

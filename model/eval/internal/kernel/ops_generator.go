@@ -75,7 +75,7 @@ func constantOfShape(c *call) {
 
 func floatRange[T array.Float](c *call) {
 	start, limit, delta := c.scalarFloat(0), c.scalarFloat(1), c.scalarFloat(2)
-	count := math.Ceil((limit - start) / delta)
+	count := math.Ceil(float64(T(limit-start)) / delta) // onnxruntime and shape inference subtract in the element type
 	c.require(delta != 0 && count < math.MaxInt64, "its delta of %g cannot reach from start %g to limit %g", delta, start, limit)
 	y := zeroTensor[T](c, int(max(count, 0)))
 	c.parallelFor(len(y.data), 1, func(i int) { y.data[i] = T(start + float64(i)*delta) })

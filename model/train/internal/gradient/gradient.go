@@ -53,7 +53,7 @@ func Differentiate(r Request) *Backward {
 	original := r.From.Graph()
 	version, _ := original.Opsets().Version(model.DefaultDomain)
 	b := newBackward(newEmitter(version, r.Fresh), inlineForGradients(r.Types, r.Weights), map[model.Value]bool{})
-	b.Scope = r.Prefix
+	b.Prefix = r.Prefix
 	g := b.types.Model().Graph()
 	if g != original {
 		b.reserveNames(original)
@@ -89,12 +89,12 @@ func (b *Backward) Nodes(weights []model.Value, names []string) []*onnxpb.NodePr
 
 // backpropGraph propagates the known gradients through a graph, in reverse topological order.
 func (b *Backward) backpropGraph(g *model.Graph) {
-	prefix := b.Scope
+	prefix := b.Prefix
 	for _, n := range slices.Backward(b.activateAll(g)) {
-		b.Scope = fmt.Sprintf("%s%s_%d/", prefix, n.OpType(), n.Index())
+		b.Prefix = fmt.Sprintf("%s%s_%d/", prefix, n.OpType(), n.Index())
 		b.backpropNode(n)
 	}
-	b.Scope = prefix
+	b.Prefix = prefix
 }
 
 // activateAll returns the nodes that read an active value, in order.

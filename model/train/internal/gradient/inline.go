@@ -164,7 +164,7 @@ func (e *emitter) recompute(g, existing *model.Graph) {
 		return !exists
 	}
 	add := func(n *onnxpb.NodeProto) {
-		n.Name, n.MetadataProps = new(e.Scope+"recompute/"+n.GetOpType()+"_"+strconv.Itoa(len(e.Nodes))), nil
+		n.Name, n.MetadataProps = new(e.Prefix+"recompute/"+n.GetOpType()+"_"+strconv.Itoa(len(e.Nodes))), nil
 		e.Nodes = append(e.Nodes, n)
 	}
 	for _, t := range g.Initializers() {
@@ -185,7 +185,7 @@ func (e *emitter) recompute(g, existing *model.Graph) {
 		copied.Output = n.Outputs()
 		for i, name := range copied.Output {
 			if name != "" && !isNew(name) {
-				copied.Output = raw.Replace(copied.Output, i, e.fresh(e.Scope+"recompute/unused"))
+				copied.Output = raw.Replace(copied.Output, i, e.fresh(e.Prefix+"recompute/unused"))
 			}
 		}
 		add(copied)

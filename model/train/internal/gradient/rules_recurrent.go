@@ -210,7 +210,7 @@ func (d direction) scanBackward(states int, scanInputs []expr, backward scanBody
 	if !d.dy.exists() {
 		return d.scan(!d.isReversed, final, scanInputs, backward)
 	}
-	withOutputGradient := append(scanInputs, d.selectFromY(d.dy))
+	withOutputGradient := slices.Concat(scanInputs, []expr{d.selectFromY(d.dy)})
 	return d.scan(!d.isReversed, final, withOutputGradient, func(body *subgraph, states, step []expr) ([]expr, expr) {
 		return backward(body, append([]expr{states[0].add(step[len(scanInputs)])}, states[1:]...), step)
 	})

@@ -18,7 +18,7 @@ type subgraph struct {
 // newSubgraph starts the graph for an attribute.
 func (e *emitter) newSubgraph(attribute string) *subgraph {
 	inner := newEmitter(e.Opset, e.fresh)
-	inner.elem, inner.Scope = e.elem, e.fresh(e.Scope+attribute)+"/"
+	inner.elem, inner.Prefix = e.elem, e.fresh(e.Prefix+attribute)+"/"
 	return &subgraph{emitter: inner, attributeName: attribute}
 }
 
@@ -31,7 +31,7 @@ func sequenceOf(elem model.Elem) model.Type {
 }
 
 func (s *subgraph) input(t model.Type) expr {
-	name := s.fresh(s.Scope + "input")
+	name := s.fresh(s.Prefix + "input")
 	s.inputs = append(s.inputs, valueInfo(name, t))
 	return expr{e: s.emitter, name: name, isSequence: t.Kind == model.SequenceKind}
 }
@@ -50,7 +50,7 @@ func (s *subgraph) capture(outer expr) expr {
 func (s *subgraph) output(v expr, t model.Type) {
 	isComputed := slices.ContainsFunc(s.Nodes, func(n *onnxpb.NodeProto) bool { return slices.Contains(n.GetOutput(), v.name) })
 	if !isComputed || slices.ContainsFunc(s.outputs, func(out *onnxpb.ValueInfoProto) bool { return out.GetName() == v.name }) {
-		copied := s.fresh(s.Scope + "output")
+		copied := s.fresh(s.Prefix + "output")
 		s.Alias(v.name, copied)
 		v.name = copied
 	}

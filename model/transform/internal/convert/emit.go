@@ -37,14 +37,14 @@ func (n *node) emit() []string {
 		panic(errUnchanged)
 	}
 	nodeProto := raw.Shallow(raw.Of(n.original))
-	nodeProto.Name, nodeProto.OpType = new(n.emitter.Scope+n.op), &n.op
+	nodeProto.Name, nodeProto.OpType = new(n.emitter.Prefix+n.op), &n.op
 	nodeProto.Input, nodeProto.Output, nodeProto.Attribute = n.inputs, slices.Clone(n.outputs), nil
 	for _, a := range n.attributes {
 		nodeProto.Attribute = append(nodeProto.Attribute, raw.Of(a))
 	}
 	for slot, name := range n.outputs {
 		if name != "" {
-			nodeProto.Output[slot] = n.Patch.Fresh(n.emitter.Scope + n.op)
+			nodeProto.Output[slot] = n.Patch.Fresh(n.emitter.Prefix + n.op)
 			n.recordValue(nodeProto.Output[slot], value{dataType: n.outputDataType(s, slot), producer: n, slot: slot})
 		}
 	}

@@ -84,7 +84,7 @@ func (n *node) inferOutputTypes() []model.Type {
 		nodeProto.Attribute = append(nodeProto.Attribute, raw.Of(a))
 	}
 	for slot := range n.outputs {
-		nodeProto.Output = append(nodeProto.Output, n.emitter.Scope+"output "+strconv.Itoa(slot))
+		nodeProto.Output = append(nodeProto.Output, n.emitter.Prefix+"output "+strconv.Itoa(slot))
 	}
 	for slot, name := range n.inputs {
 		if name == "" || slices.Index(n.inputs, name) < slot {
