@@ -25,16 +25,18 @@ func suggestedPath(d document.Document) (path, reason string) {
 	}
 	extension := filepath.Ext(d.Path())
 	stem := strings.TrimSuffix(d.Path(), extension)
-	switch trained, trains := hasTraining(d.Saved()), hasTraining(d.Model()); {
+	switch wasTraining, isTraining := hasTraining(d.Saved()), hasTraining(d.Model()); {
 	case document.HasCommand(unsaved, "graph extract"):
 		return stem + ".part" + extension, "This is only part of the model. Use a new name to keep the whole model."
 	case document.HasCommand(unsaved, "graph append"):
 		return stem + ".joined" + extension, "Another model was appended. Use a new name to keep the original model."
-	case trains && !trained:
+	case isTraining && !wasTraining:
 		return stem + ".train" + extension, "The model now needs more inputs. Use a new name to keep the original for inference."
-	case trained && !trains:
+	case wasTraining && !isTraining:
 		stem = strings.TrimSuffix(stem, ".train")
 		return stem + ".inference" + extension, "The training nodes were removed. Use a new name to keep the training model."
+	case !isTraining && document.HasCommand(unsaved, "training load"):
+		return stem + ".trained" + extension, "The weights were trained. Use a new name to keep the original weights."
 	}
 	if elem := narrowedTo(unsaved); elem != "" {
 		return stem + "." + elem + extension, "The weights were rounded to " + elem + ". Use a new name to keep the original weights."

@@ -204,3 +204,7 @@ func TestTheInputImageFitsOnEveryScreen(t *testing.T) {
 	}
 	p.run("optimizer add sgd").press("r a").sees("Top classes in probabilities").doesNotSee("Top classes in head")
 }
+
+func TestASaveAfterTrainingAndStrippingKeepsTheOriginalWeights(t *testing.T) {
+	trainedOnce(t).press("x ctrl+s").sees("model.trained.onnx", "The weights were trained")
+}

@@ -66,7 +66,7 @@ func printShapes(cmd *cobra.Command, types *infer.Result) error {
 	out.line("")
 	peak := profile.PeakOf(types)
 	macs, memory := display.ShortFloat(types.Total().MACs), summary.Size(peak.Bytes, peak.Partial)
-	out.line("%s multiply-accumulates, and %s of activations at the peak %s", macs, memory, summary.Assumption(types))
+	out.wrapped(0, macs+" multiply-accumulates, and "+memory+" of activations at the peak "+summary.Assumption(types))
 	var conflicts [][]string
 	for _, c := range types.Conflicts() {
 		conflicts = append(conflicts, []string{c.Node.Path(), c.Node.OpType(), c.Message})

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -57,7 +58,7 @@ func Decibels(snr float64) string {
 	case math.IsInf(snr, 1):
 		return "exact"
 	}
-	return fmt.Sprintf("%.0f dB", snr)
+	return fmt.Sprintf("%.0f dB", cmp.Or(math.Round(snr), 0)) // cmp.Or turns -0 into 0
 }
 
 // diffSums accumulates a difference. The elements are divided by unit before they are multiplied, so that no product overflows.
