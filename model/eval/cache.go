@@ -9,7 +9,7 @@ import (
 )
 
 // A Cache speeds up later runs of a plan. It keeps scratch memory, the weights, and arrays derived from the weights.
-// It uses at most half of [Options.Memory], and is evicted if a node needs that memory. The zero value works.
+// The weights and derived arrays use at most half of [Options.Memory], and are evicted if a node needs that memory. The zero value works.
 // A Cache serves one run at a time, and is reset when it is used with another plan.
 type Cache struct {
 	plan *Plan

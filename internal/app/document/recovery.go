@@ -117,7 +117,7 @@ func (r Recovery) parse(recorded []recordedLine) (lines []command.Line, err erro
 	for _, line := range recorded {
 		l, err := r.commands.Parse(line.Command)
 		if err == nil && l.Command.Name == "meta set" && l.Args[1] == "" && line.Content == "" && strings.Contains(line.Command, "file=") {
-			// A release without the file= option wrote this line, so "file=…" is the metadata value itself.
+			// An older onnxtui, without the file= option, wrote this line, so "file=…" is the metadata value itself.
 			if literal, err := r.commands.Parse(line.Command + " file="); err == nil && literal.Args[1] != "" {
 				l = literal
 			}

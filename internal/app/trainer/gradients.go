@@ -20,7 +20,7 @@ type Gradients struct {
 	Past [][]float64
 
 	steps, spacing int
-	median         float64 // of Latest, without the zeros
+	median         float64 // of the last step with a nonzero norm, without the zeros
 	initialMedian  float64 // the median of the earliest step with a gradient that is not zero
 }
 

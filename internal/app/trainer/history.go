@@ -64,6 +64,7 @@ func (h History) EvaluationIsQuick() bool {
 	return h.EvaluationTime < time.Duration(len(h.Evaluations))*time.Second/2
 }
 
+// dropLastStep keeps the gradient norms of that step, because they often show why the next one diverged.
 func (h *History) dropLastStep() {
 	steps := h.Steps() - 1
 	h.Losses, h.Rates = slices.Clip(h.Losses[:steps]), slices.Clip(h.Rates[:steps])

@@ -36,9 +36,15 @@ func (o Options) Sample(m *model.Model, data *Data, number int) (*Sample, error)
 	for i := range indexes {
 		indexes[i] = candidates[(sample.Number+i)%len(candidates)]
 	}
-	targets := data.Arrays[TargetKey]
+	var targets *array.Array
+	_, target := Inputs(m)
+	if target != "" {
+		targets = data.Arrays[ds.column(target).key]
+	} else if !slices.ContainsFunc(ds.columns, func(c column) bool { return c.key == TargetKey }) {
+		targets = data.Arrays[TargetKey]
+	}
 	hasTargets := targets != nil && targets.Rank() > 0 && targets.Shape[0] == ds.count
-	if hasTargets && !slices.ContainsFunc(ds.columns, func(c column) bool { return c.key == TargetKey }) { // the model may get a loss later
+	if hasTargets && target == "" { // the model may get a loss later
 		ds.columns = append(ds.columns, column{Port: model.Port{Name: TargetKey}, values: targets})
 	}
 	for _, c := range ds.columns {

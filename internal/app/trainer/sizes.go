@@ -72,7 +72,10 @@ func (s Sizes) DescribeSplit() string {
 func (s Sizes) Length() string {
 	epochs := display.Plural((s.Steps+s.StepsPerEpoch/2)/s.StepsPerEpoch, "epoch")
 	if s.Steps%s.StepsPerEpoch != 0 && s.Steps < 10*s.StepsPerEpoch {
-		epochs = fmt.Sprintf("%.2g epochs", float64(s.Steps)/float64(s.StepsPerEpoch))
+		count := fmt.Sprintf("%.2g", float64(s.Steps)/float64(s.StepsPerEpoch))
+		if count != "1" {
+			epochs = count + " epochs"
+		}
 	}
 	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.BatchSize), epochs)
 }

@@ -89,7 +89,7 @@ func (s State) counter(name string) (int64, error) {
 			return step, nil
 		}
 	}
-	return 0, fmt.Errorf("%q does not count steps from 0; set it with `weight set %[1]s 0`", name)
+	return 0, fmt.Errorf("the step counter %q must be one int64 of 0 or more; reset it with `weight set %[1]s 0`", name)
 }
 
 // Archive returns the state as the .npz file that `training load` takes.

@@ -314,3 +314,13 @@ func TestMemoryDoesNotGrowWithTheSteps(t *testing.T) {
 		t.Errorf("180 steps took %d more bytes", grown)
 	}
 }
+
+func TestAnInputNamedTargetIsNotTheClassOfASample(t *testing.T) {
+	m := Sketch("input target i64[n]; weight w f32[3,2]; y = Gather w target; output y f32[n,2]")
+	data := &trainer.Data{Arrays: map[string]*array.Array{"target": array.Of([]int64{2}, 1)}}
+	Equal(t, Must(trainer.Options{}.Sample(m, data, 0)).Class, -1)
+	m = edited(m, "loss add cross-entropy")
+	_, target := trainer.Inputs(m)
+	data.Arrays[target] = array.Of([]int64{1}, 1)
+	Equal(t, Must(trainer.Options{}.Sample(m, data, 0)).Class, 1)
+}
