@@ -131,8 +131,8 @@ func (j *Journal) Write(d Document) error {
 	return err
 }
 
-// dropUnusedCopies removes the file copies that no step uses. A training run replaces its step at each pause, and would otherwise fill the
-// disk and the memory.
+// dropUnusedCopies removes the file copies that no step uses. At each pause, a training run replaces its undo step with one that has the
+// new weights, so the old copies would otherwise fill the disk and the memory.
 func (j *Journal) dropUnusedCopies(steps []Step) {
 	used, names := map[*byte]string{}, map[string]bool{}
 	for _, step := range steps {

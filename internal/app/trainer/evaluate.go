@@ -90,7 +90,7 @@ func (t *Trainer) checkClasses(target column, classes int) error {
 	switch {
 	case wrong >= 0:
 		return fmt.Errorf("%s: %q holds the class %d in sample %d, and the model has %s classes; "+
-			"number them from 0 to %d, and use %d to ignore one",
+			"number the classes from 0 to %d, and set a target to %d to leave it out of the loss",
 			t.dataset.name, target.key, targets[wrong], wrong/target.values.Shape[1:].Len(), display.Count(classes),
 			classes-1, train.IgnoreIndex)
 	case !slices.ContainsFunc(targets, isCounted):

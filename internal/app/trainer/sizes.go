@@ -68,7 +68,7 @@ func (s Sizes) DescribeSplit() string {
 	return display.Plural(s.Samples, "sample") + ", and " + display.Count(s.HeldOut) + " held out"
 }
 
-// Length says how long the run is, as in "300 steps of 32 (4.4 epochs)".
+// Length says how long the run is, as in "300 steps at batch size 32 (4.4 epochs)".
 func (s Sizes) Length() string {
 	epochs := display.Plural((s.Steps+s.StepsPerEpoch/2)/s.StepsPerEpoch, "epoch")
 	if s.Steps%s.StepsPerEpoch != 0 && s.Steps < 10*s.StepsPerEpoch {
@@ -77,7 +77,7 @@ func (s Sizes) Length() string {
 			epochs = count + " epochs"
 		}
 	}
-	return fmt.Sprintf("%s of %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.BatchSize), epochs)
+	return fmt.Sprintf("%s at batch size %s (%s)", display.Plural(s.Steps, "step"), display.Count(s.BatchSize), epochs)
 }
 
 // stepsPerEvaluation gives a detailed enough curve, and keeps evaluation below about a sixth of the time.
