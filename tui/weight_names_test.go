@@ -1,6 +1,10 @@
 package tui
 
-import "testing"
+import (
+	"testing"
+
+	. "onnxtui/internal/dev/fixture"
+)
 
 func TestWeightsShowTheModuleThatReadsThem(t *testing.T) {
 	p := openSketch(t, `input x f32[1,2]; weight val_1 f32[2,2]; weight val_2 f32[2,2]; output y f32[1,2]
@@ -9,4 +13,10 @@ func TestWeightsShowTheModuleThatReadsThem(t *testing.T) {
 	p.press("/").write("key").sees("val_2 (dec.key)").doesNotSee("val_1").press("esc")
 	p.press("f").write("enc.query").sees("weight", "val_1 (enc.query)").press("esc")
 	p.goToPane("Training").run("optimizer add sgd").sees("val_2 (dec.key)")
+}
+
+func TestANarrowOverviewKeepsTheModuleOfAWeightWhole(t *testing.T) {
+	m := Sketch(`input x f32[1,256]; weight onnx::MatMul_241 f32[256,144]; output y f32[1,144]
+		y = MatMul x onnx::MatMul_241 name=/layer4/layer4.0/conv2/MatMul`)
+	newUser(t, Options{Model: m}, 80, 24).sees("(layer4.0.conv2)")
 }
